@@ -1,0 +1,24 @@
+"""Tensor Memory Clinic. In a notebook: `%load_ext memclinic`."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the command starts quickly and the tools need none of the course.
+_HOMES = {
+    "draw": "memory.pictures",
+    "show": "memory.pictures",
+    "data_path": "resources",
+    "check": "notebook.magics",
+    "load_ipython_extension": "notebook.magics",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'memclinic' has no attribute {name!r}")
+    return getattr(import_module(f"memclinic.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

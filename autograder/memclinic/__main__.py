@@ -1,0 +1,3 @@
+from memclinic.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Drivers run in the child. They call an answer and report what happened; they judge nothing."""

@@ -1,0 +1,11 @@
+from types import ModuleType
+
+import numpy as np
+
+from memclinic.running import probe
+
+
+def preview(answer: ModuleType, frame: np.ndarray) -> None:
+    probe.step("calling preview(frame)")
+    probe.record("result", answer.preview(frame))
+    probe.record("frame", frame)

@@ -1,0 +1,77 @@
+"""What an exercise is, and what its checks are given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memclinic.memory.buffers import Buffer
+from memclinic.memory.pictures import MemoryMap, Picture
+from memclinic.running.programs import Run
+
+DRIVERS = Path(__file__).with_name("drivers")
+
+
+class Failure(Exception):
+    """Raised by a check. Says what was tried and what was seen, and never the fix."""
+
+    def __init__(self, message: str, picture: Picture | None = None) -> None:
+        super().__init__(message)
+        self.picture = picture
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The inputs that the driver was given, and what it reported."""
+
+    given: dict[str, Any]
+    run: Run
+
+    def __getitem__(self, name: str) -> Any:
+        return self.run.values[name]
+
+    def buffer(self, name: str) -> Buffer:
+        if name in self.run.instead:
+            raise Failure(
+                f"Expected a tensor or an array as `{name}`, and got {self.run.instead[name]}."
+            )
+        return self.run.buffers[name]
+
+    def array(self, name: str) -> np.ndarray:
+        self.buffer(name)
+        return self.run.arrays[name]
+
+    def draw(self, *names: str) -> MemoryMap:
+        return MemoryMap({name: self.buffer(name) for name in names})
+
+
+Check = Callable[[Seen], None]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """Its driver is drivers/ID.cpp, or the function in drivers/lessonNN.py that is named as it is."""
+
+    id: str
+    language: str
+    points: int
+    inputs: Callable[[np.random.Generator], dict[str, Any]]
+    needs: tuple[str, ...] = ()
+    checks: list[Check] = field(default_factory=list)
+
+    def check(self, function: Check) -> Check:
+        """Add a check. The learner reads its docstring as a line of the contract."""
+        self.checks.append(function)
+        return function
+
+    @property
+    def number(self) -> str:
+        return self.id[:2]
+
+    @property
+    def driver(self) -> tuple[Path, str]:
+        if self.language == "cpp":
+            return DRIVERS / f"{self.id}.cpp", "main"
+        return DRIVERS / f"lesson{self.number}.py", self.id[3:].replace("-", "_")

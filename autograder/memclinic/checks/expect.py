@@ -1,0 +1,95 @@
+"""The few judgements that many checks share, and the inputs that they start from."""
+
+import numpy as np
+
+from memclinic.checks.exercise import Failure, Seen
+from memclinic.memory.pictures import Gallery, Picture, is_image
+
+
+def noise(rng: np.random.Generator, *shape: int) -> np.ndarray:
+    """Random bytes. Never 255, which is what memory that nobody wrote holds under the guard."""
+    return rng.integers(1, 255, shape, dtype=np.uint8)
+
+
+def floats(rng: np.random.Generator, *shape: int) -> np.ndarray:
+    return rng.normal(size=shape).astype(np.float32)
+
+
+def network_input(frame: np.ndarray) -> np.ndarray:
+    """Height × width × channels bytes as channels × height × width floats from 0 to 1."""
+    return frame.transpose(2, 0, 1).astype(np.float32) / 255
+
+
+def expect(holds: object, otherwise: str, picture: Picture | None = None) -> None:
+    if not holds:
+        raise Failure(otherwise, picture)
+
+
+def expect_values(
+    seen: Seen,
+    name: str,
+    wanted: np.ndarray,
+    context: str = "",
+    *,
+    tolerance: float = 1e-5,
+    picture: Picture | None = None,
+) -> None:
+    """Shape, dtype and elements. `context` says what was tried, if that is not obvious."""
+    got, lead = seen.array(name), f"{context} " if context else ""
+    expect(
+        got.shape == wanted.shape,
+        f"{lead}`{name}` has shape {got.shape}, not {wanted.shape}.",
+        picture,
+    )
+    expect(
+        got.dtype == wanted.dtype, f"{lead}`{name}` holds {got.dtype}, not {wanted.dtype}.", picture
+    )
+    with np.errstate(all="ignore"):
+        wrong = ~np.isclose(got, wanted, rtol=1e-5, atol=tolerance)
+    if wrong.any():
+        first = tuple(int(index) for index in np.argwhere(wrong)[0])
+        raise Failure(
+            f"{lead}In `{name}`, {wrong.sum():,} of {wrong.size:,} values are wrong. The first, at "
+            f"{list(first)}, is {got[first]:.5g} and should be {wanted[first]:.5g}.",
+            picture,
+        )
+
+
+def side_by_side(got: np.ndarray, wanted: np.ndarray, *, bgr: bool = False) -> Gallery | None:
+    """Your image beside the right one, whether they are stored channels first or last."""
+    images = {}
+    for title, image in (("yours", got), ("expected", wanted)):
+        image = image[0] if image.ndim == 4 and len(image) else image
+        if image.ndim == 3 and image.shape[0] == 3:
+            image = image.transpose(1, 2, 0)
+        if not is_image(image):
+            return None
+        images[title] = image[..., ::-1] if bgr and image.ndim == 3 else image
+    return Gallery(images)
+
+
+def expect_device(seen: Seen, name: str, kind: str) -> None:
+    device = seen.buffer(name).device
+    expect(device.startswith(kind), f"`{name}` is on {device}, not on {kind}.", seen.draw(name))
+
+
+def expect_same_memory(seen: Seen, name: str, source: str) -> None:
+    ours, theirs = seen.buffer(name), seen.buffer(source)
+    inside = theirs.extent[0] <= ours.extent[0] and ours.extent[1] <= theirs.extent[1]
+    message = f"`{name}` lies in other memory than `{source}`, so the elements were copied."
+    expect(ours.device == theirs.device and inside, message, seen.draw(source, name))
+
+
+def expect_other_memory(seen: Seen, name: str, source: str) -> None:
+    ours, theirs = seen.buffer(name), seen.buffer(source)
+    apart = ours.extent[1] <= theirs.extent[0] or theirs.extent[1] <= ours.extent[0]
+    message = f"`{name}` lies in the same memory as `{source}`: a write to one changes the other."
+    expect(ours.device != theirs.device or apart, message, seen.draw(source, name))
+
+
+def leaks_nothing(seen: Seen) -> None:
+    """Nothing is left allocated once the results are gone."""
+    message = (
+        f"After every result had been dropped, {seen['leaked']:,.0f} bytes were still allocated."
+    )
+    expect(seen["leaked"] <= 0, message)

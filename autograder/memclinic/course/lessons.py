@@ -1,0 +1,136 @@
+"""Turns a lesson's source (solutions/source/NN_topic.md) into its starter and solution notebooks.
+
+docs/architecture.md describes the cell tags.
+"""
+
+import copy
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import jupytext
+from nbformat import v4
+
+from memclinic.checks import catalogue
+from memclinic.errors import UnusableInput
+from memclinic.notebook.answers import answers
+from memclinic.resources import SOLUTIONS
+
+SOURCES = SOLUTIONS / "source"
+HINTS = ("Hint 1: where to look", "Hint 2: the concept", "Hint 3: the shape of the fix")
+PARTS = ("starter", "hints", "solution", "explanation")
+METADATA = {
+    "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+
+
+@dataclass(frozen=True)
+class Written:
+    """An exercise as its lesson poses it. The answers keep their line numbers."""
+
+    starter: str
+    fails: str  # why the starter fails: a kind of fault, or a check's name
+    solution: str
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str
+    cells: list[Any]
+    written: dict[str, Written]
+
+
+def source_names() -> list[str]:
+    if not SOURCES.is_dir():
+        raise UnusableInput(
+            "This needs a checkout of the course: an installed copy has no solutions."
+        )
+    return sorted(path.stem for path in SOURCES.glob("*.md"))
+
+
+def read(name: str) -> Lesson:
+    cells = jupytext.reads((SOURCES / f"{name}.md").read_text(), "md:myst").cells
+    written = {}
+    for index, cell in enumerate(cells):
+        if part(cell) != "starter":
+            continue
+        group = cells[index : index + len(PARTS)]
+        starter = answers([cell.source])
+        if (
+            tuple(map(part, group)) != PARTS
+            or not starter
+            or answers([group[2].source]).keys() != starter.keys()
+        ):
+            first_line = cell.source.partition("\n")[0]
+            raise UnusableInput(
+                f"{name}: `{first_line}` must be followed by its {', '.join(PARTS[1:])}."
+            )
+        ((exercise_id, text),) = starter.items()
+        written[exercise_id] = Written(
+            text, cell.metadata.get("fails", ""), answers([group[2].source])[exercise_id]
+        )
+    checked = [exercise.id for exercise in catalogue.of_lesson(name)]
+    if list(written) != checked:
+        raise UnusableInput(f"{name} poses {list(written)}, but its checks are for {checked}.")
+    return Lesson(name, cells, written)
+
+
+def part(cell: Any) -> str | None:
+    return next((tag for tag in cell.metadata.get("tags", []) if tag in PARTS), None)
+
+
+def notebook(lesson: Lesson, *, solved: bool) -> Any:
+    cells = []
+    for index, cell in enumerate(lesson.cells):
+        made = []
+        if part(cell) == ("solution" if solved else "starter"):
+            made = _answer_and_check(cell.source)
+        elif part(cell) == "hints" and not solved:
+            made = [v4.new_markdown_cell(_folded(cell.source, lesson.name))]
+        elif part(cell) is None or part(cell) == "explanation" and solved:
+            new = v4.new_code_cell if cell.cell_type == "code" else v4.new_markdown_cell
+            made = [new(cell.source)]
+        for new_cell in made:
+            new_cell.id = new_cell.metadata.get("nbgrader", {}).get("grade_id", cell_id(index))
+        cells += made
+    return v4.new_notebook(cells=cells, metadata=copy.deepcopy(METADATA))
+
+
+def cell_id(index: int) -> str:
+    return f"cell-{index}"
+
+
+def _answer_and_check(source: str) -> list[Any]:
+    exercise = catalogue.find(*answers([source]))
+    common = {"schema_version": 3, "task": False}
+    answer = {
+        "grade_id": f"{exercise.id}-answer",
+        "grade": False,
+        "solution": True,
+        "locked": False,
+    }
+    test = {
+        "grade_id": exercise.id,
+        "grade": True,
+        "solution": False,
+        "locked": True,
+        "points": exercise.points,
+    }
+    return [
+        v4.new_code_cell(source, metadata={"deletable": False, "nbgrader": common | answer}),
+        v4.new_code_cell(
+            f'check("{exercise.id}")',
+            metadata={"deletable": False, "editable": False, "nbgrader": common | test},
+        ),
+    ]
+
+
+def _folded(source: str, name: str) -> str:
+    hints = [" ".join(hint.split()) for hint in re.split(r"(?m)^\d\. ", source)[1:]]
+    if len(hints) != len(HINTS):
+        raise UnusableInput(f"{name}: an exercise has {len(hints)} hints, not {len(HINTS)}.")
+    pairs = zip(HINTS, hints, strict=True)
+    return "\n".join(
+        f"<details><summary>{title}</summary>\n\n{hint}\n\n</details>" for title, hint in pairs
+    )

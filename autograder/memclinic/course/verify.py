@@ -1,0 +1,152 @@
+"""Proves the course: each exercise against its attempts, and each notebook by running it."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from nbclient import NotebookClient
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+
+from memclinic.checks import catalogue
+from memclinic.checks.judge import Status, judge
+from memclinic.course import build, lessons
+from memclinic.resources import SOLUTIONS
+from memclinic.running import machine
+
+ATTEMPTS = SOLUTIONS / "attempts"
+STATED_REASON = re.compile(r"(?:#|//) fails: (\S+)")
+MOST_LINES = 40
+
+
+@dataclass(frozen=True)
+class Proof:
+    subject: str  # an exercise or a lesson
+    case: str
+    verdict: Status
+    message: str = ""
+
+
+def plan(names: list[str], *, record: bool) -> list[Callable[[], Proof]]:
+    notebooks, exercises = [], []
+    for name in names:
+        lesson = lessons.read(name)
+        notebooks += [partial(_prove_notebook, lesson, solved, record) for solved in (True, False)]
+        for exercise_id, written in lesson.written.items():
+            exercises += _cases(exercise_id, written)
+    return [*exercises, *notebooks]  # by then, the notebooks' answers have been built
+
+
+def prove(work: list[Callable[[], Proof]], jobs: int | None = None) -> Iterator[Proof]:
+    pool = ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0)))
+    try:
+        yield from pool.map(lambda task: task(), work)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _cases(exercise_id: str, written: lessons.Written) -> list[Callable[[], Proof]]:
+    cases: dict[str, tuple[str, str | None]] = {
+        "starter": (written.starter, written.fails),
+        "solution": (written.solution, None),
+    }
+    for path in sorted((ATTEMPTS / exercise_id).glob("*-*.*")):
+        source = path.read_text()
+        reason = STATED_REASON.match(source)
+        cases[path.stem] = (
+            source,
+            None if path.stem.startswith("right") else reason[1] if reason else "",
+        )
+    work = [partial(_prove_answer, exercise_id, case, *rest) for case, rest in cases.items()]
+    return [partial(_prove_coverage, exercise_id, written, list(cases)), *work]
+
+
+def _prove_coverage(exercise_id: str, written: lessons.Written, cases: list[str]) -> Proof:
+    wrong, right = (sum(case.startswith(kind) for case in cases) for kind in ("wrong", "right"))
+    length = written.starter.count("\n") + 1
+    enough = wrong >= 3 and right >= 1 and length < MOST_LINES
+    message = f"{wrong} wrong fixes (3 needed), {right} other right answers (1), {length} lines (under {MOST_LINES})"
+    return Proof(exercise_id, "coverage", "passed" if enough else "failed", message)
+
+
+def _prove_answer(exercise_id: str, case: str, source: str, reason: str | None) -> Proof:
+    """`reason` is the kind of fault or the check that must stop the answer; None if it must pass."""
+    verdict = judge(catalogue.find(exercise_id), source)
+    if verdict.status == "not_run":
+        return Proof(exercise_id, case, "not_run", verdict.message)
+    found = verdict.fault.kind if verdict.fault else None
+    if found == reason:
+        return Proof(exercise_id, case, "passed", verdict.message)
+    wanted = "a pass" if reason is None else reason or "a stated reason"
+    return Proof(
+        exercise_id,
+        case,
+        "failed",
+        f"Expected {wanted}, got {found or 'a pass'}: {verdict.message}",
+    )
+
+
+def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof:
+    case = "solution notebook" if solved else "starter notebook"
+    notebook = lessons.notebook(lesson, solved=solved)
+    with tempfile.TemporaryDirectory() as folder:
+        client = NotebookClient(
+            notebook, timeout=600, allow_errors=True, record_timing=False, coalesce_streams=True
+        )
+        try:
+            client.execute(
+                cwd=folder, env={**os.environ, "IPYTHONDIR": folder}, stderr=subprocess.DEVNULL
+            )
+        except (CellTimeoutError, DeadKernelError) as error:
+            return Proof(lesson.name, case, "failed", str(error))
+    claims = {lessons.cell_id(index): cell.metadata for index, cell in enumerate(lesson.cells)}
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    ran = [cell for cell in code if _outcome(cell) not in ("not-run", "not_run")]
+    problems = list(filter(None, (_problem(cell, claims.get(cell.id, {}), solved) for cell in ran)))
+    if problems:
+        return Proof(lesson.name, case, "failed", "\n".join(problems))
+    if len(ran) < len(code):
+        return Proof(
+            lesson.name,
+            case,
+            "not_run",
+            f"{len(code) - len(ran)} of {len(code)} cells were not run; the rest passed.",
+        )
+    if record and solved:
+        build.record(lesson, notebook, machine.hardware())
+    return Proof(lesson.name, case, "passed", f"{len(code)} cells")
+
+
+def _outcome(cell: Any) -> str:
+    """What our magics or check() reported, else whether the cell raised."""
+    for output in cell.outputs:
+        if outcome := output.get("metadata", {}).get("memclinic"):
+            return str(outcome)
+    return (
+        "exception" if any(output.output_type == "error" for output in cell.outputs) else "finished"
+    )
+
+
+def shown_text(cell: Any) -> str:
+    parts = (
+        o.get("text") or o.get("data", {}).get("text/plain") or o.get("evalue", "")
+        for o in cell.outputs
+    )
+    return "\n".join(parts)
+
+
+def _problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
+    wanted = claim.get("expect", "finished")
+    if cell.metadata.get("nbgrader", {}).get("grade"):
+        wanted = "passed" if solved else "failed"
+    text, start = shown_text(cell), cell.source[:70].replace("\n", " ")
+    if _outcome(cell) not in wanted.split("|"):
+        return f"{cell.id} ({start}): expected {wanted}, got {_outcome(cell)}: {text[-600:]}"
+    if not re.search(str(claim.get("shows", "")), text, re.S):
+        return f"{cell.id} ({start}): does not show {claim['shows']!r}: {text[-600:]}"
+    return None

@@ -1,0 +1,43 @@
+"""What this machine can run, in the terminal or in a notebook."""
+
+from memclinic.checks import catalogue
+from memclinic.checks.exercise import Exercise
+from memclinic.running import builds, machine, programs
+
+
+def rows() -> list[dict[str, object]]:
+    findings = {need: machine.find(need) for need in machine.NEEDS}
+    return [
+        {"need": need, "present": f.present, "detail": f.detail, "remedy": f.remedy}
+        for need, f in findings.items()
+    ]
+
+
+def can_run(exercise: Exercise) -> bool:
+    to_build, to_run = programs.needs_of(
+        programs.Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
+    )
+    return not machine.lacking(to_build + to_run)
+
+
+def report() -> str:
+    lines = [
+        f"{'yes' if row['present'] else 'no ':3}  {row['detail']}{'. ' * bool(row['remedy'])}{row['remedy']}"
+        for row in rows()
+    ]
+    every = catalogue.exercises().values()
+    possible = list(filter(can_run, every))
+    points = f"{sum(e.points for e in possible)} of {sum(e.points for e in every)} points"
+    return "\n".join(
+        [
+            *lines,
+            "",
+            f"This machine can check {len(possible)} of {len(every)} exercises, worth {points}.",
+        ]
+    )
+
+
+def warm() -> None:
+    """Do the slow, one-time builds now."""
+    if not machine.lacking(["compiler"]):
+        builds.warm()

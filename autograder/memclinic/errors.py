@@ -1,0 +1,9 @@
+"""The exceptions that the command line turns into a message and exit status 2."""
+
+
+class UnusableInput(Exception):
+    """A file, name or option that the user gave cannot be used. The message says why."""
+
+
+class RunnerFault(RuntimeError):
+    """The machine failed, not the program that it was running."""

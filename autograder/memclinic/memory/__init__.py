@@ -1,0 +1,1 @@
+"""Tools for looking at memory. Nothing here knows of the course."""

@@ -1,0 +1,119 @@
+"""`draw` and `show`: pictures that hold plain data and are rendered only when looked at."""
+
+import base64
+import html
+import io
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memclinic.memory.buffers import Block, Buffer, describe, is_tensor
+
+DPI = 120
+
+
+class Picture:
+    """Shows itself in a notebook; `str()` gives the same facts as text, and `save` a PNG file."""
+
+    def figure(self) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def png(self) -> bytes:
+        out = io.BytesIO()
+        self.figure().savefig(out, format="png", dpi=DPI, metadata={"Software": None})
+        return out.getvalue()
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(self.png)
+
+    def _repr_png_(self) -> bytes:
+        return self.png
+
+    def _repr_html_(self) -> str:
+        data = base64.b64encode(self.png).decode()
+        alt = html.escape(str(self))
+        return f'<img alt="{alt}" style="max-width:100%" src="data:image/png;base64,{data}">'
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+@dataclass(frozen=True)
+class Mark:
+    """An address worth pointing at, such as the one that faulted, in or beside a block."""
+
+    address: int
+    label: str
+    block: Block
+    device: str = "cpu"
+
+
+@dataclass(frozen=True)
+class MemoryMap(Picture):
+    buffers: dict[str, Buffer] = field(default_factory=dict)
+    mark: Mark | None = None
+
+    def figure(self) -> Any:
+        from memclinic.memory import block_view
+
+        return block_view.figure(self.buffers, self.mark)
+
+    def __str__(self) -> str:
+        from memclinic.memory import block_view
+
+        return block_view.text(self.buffers, self.mark)
+
+
+@dataclass(frozen=True)
+class Gallery(Picture):
+    images: dict[str, np.ndarray]
+
+    def figure(self) -> Any:
+        from memclinic.memory import image_view
+
+        return image_view.figure(self.images)
+
+    def __str__(self) -> str:
+        sizes = (
+            f"{name} ({'×'.join(map(str, image.shape))})" for name, image in self.images.items()
+        )
+        return "Images side by side: " + ", ".join(sizes)
+
+
+# A child process has no display, so it puts a function here that forwards each picture.
+listeners: list[Callable[[Picture], None]] = []
+
+
+def draw(**named_buffers: Any) -> MemoryMap:
+    """Draw where tensors and arrays lie in host and device memory, and who owns each block."""
+    if not named_buffers:
+        raise TypeError("draw() needs something to draw, by name: draw(frame=frame, batch=batch)")
+    picture = MemoryMap({name: describe(value) for name, value in named_buffers.items()})
+    for listener in listeners:
+        listener(picture)
+    return picture
+
+
+def show(**named_images: Any) -> Gallery:
+    """Show images side by side: height × width, or height × width × 3 in RGB order."""
+    if not named_images:
+        raise TypeError("show() needs something to show, by name: show(left=left, right=right)")
+    images = {}
+    for name, value in named_images.items():
+        image = np.array(value.detach().cpu().numpy() if is_tensor(value) else value)
+        if not is_image(image):
+            raise ValueError(f"{name} has shape {image.shape}; an image is H×W or H×W×3")
+        images[name.replace("_", " ")] = image
+    picture = Gallery(images)
+    for listener in listeners:
+        listener(picture)
+    return picture
+
+
+def is_image(array: np.ndarray) -> bool:
+    return array.size > 0 and (array.ndim == 2 or array.ndim == 3 and array.shape[2] == 3)

@@ -1,0 +1,118 @@
+"""What a learner sees of a run or a verdict: each as HTML, and as text with the same facts."""
+
+import html
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from memclinic.checks.judge import Verdict
+from memclinic.memory.canvas import BLUE, GREEN, RED
+from memclinic.memory.pictures import Picture
+from memclinic.running.faults import Fault
+from memclinic.running.programs import Run
+
+MOST_PRINTED, MOST_LOG = 6000, 12000
+RECORDED = (
+    "The notebook of the same name in the course's solutions/ folder shows its output on a GPU."
+)
+PRE = "margin:4px 0;padding:6px 8px;background:rgba(128,128,128,0.12);white-space:pre-wrap"
+
+
+@dataclass(frozen=True)
+class Card:
+    html: str = ""
+    text: str = ""
+
+    def __add__(self, other: "Card") -> "Card":
+        return Card(self.html + other.html, "\n".join(filter(None, (self.text, other.text))))
+
+    @property
+    def bundle(self) -> dict[str, Any]:
+        return {"text/html": self.html, "text/plain": self.text}
+
+
+def of_run(run: Run, source: str) -> Card:
+    card = _output(run)
+    if run.not_run:
+        elsewhere = RECORDED if "GPU" in run.not_run else ""
+        return _framed(BLUE, _sentence("Not run.", f"{run.not_run} {elsewhere}"))
+    if run.fault:
+        card += _framed(RED, _fault(run.fault, source))
+    return card + _sentence("", run.caveat)
+
+
+def of_verdict(verdict: Verdict) -> Card:
+    exercise = verdict.exercise
+    if verdict.status == "not_run":
+        return _framed(
+            BLUE,
+            _sentence(
+                f"Not run: {exercise.id}.", f"{verdict.not_run} This is neither a pass nor a zero."
+            ),
+        )
+    score = f"{verdict.points} of {exercise.points} point{'s' * (exercise.points != 1)}"
+    card = _sentence(f"{verdict.status.capitalize()}: {exercise.id}", f"({score})")
+    if verdict.run.fault:
+        card += _fault(verdict.run.fault, verdict.source)
+    for result in verdict.results:
+        card += _sentence("✗" if result.fault else "✓", result.contract)
+        if result.fault is verdict.fault and result.fault:  # later failures often follow from it
+            card += _indented(_fault(result.fault, verdict.source))
+    return _output(verdict.run) + _framed(RED if verdict.fault else GREEN, card)
+
+
+def _clipped(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    return (
+        f"{text[: most // 2]}\n… {len(text) - most:,} characters left out …\n{text[-most // 2 :]}"
+    )
+
+
+def _sentence(lead: str, rest: str) -> Card:
+    if not lead and not rest:
+        return Card()
+    rest = _clipped(rest.strip(), 2000)
+    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(rest))
+    bold = f"<b>{html.escape(lead)}</b> " if lead else ""
+    return Card(f'<div style="margin:3px 0">{bold}{marked}</div>', f"{lead} {rest}".strip())
+
+
+def _framed(colour: str, card: Card) -> Card:
+    style = f"border-left:5px solid {colour};padding:4px 12px;margin:6px 0;max-width:60em"
+    return Card(f'<div style="{style}">{card.html}</div>', card.text)
+
+
+def _indented(card: Card) -> Card:
+    return Card(
+        f'<div style="margin-left:1.2em">{card.html}</div>', re.sub(r"(?m)^", "  ", card.text)
+    )
+
+
+def _picture(picture: Picture) -> Card:
+    return Card(f"<div>{picture._repr_html_()}</div>", str(picture))
+
+
+def _output(run: Run) -> Card:
+    card = Card()
+    for part in run.output:
+        if isinstance(part, Picture):
+            card += _picture(part)
+        elif part.strip():
+            text = _clipped(part.rstrip("\n"), MOST_PRINTED)
+            card += Card(
+                f'<pre style="margin:4px 0;white-space:pre-wrap">{html.escape(text)}</pre>', text
+            )
+    return card
+
+
+def _fault(fault: Fault, source: str) -> Card:
+    card = _sentence(fault.headline, fault.detail)
+    if listing := fault.listing(source):
+        card += Card(f'<pre style="{PRE}">{html.escape(listing)}</pre>', listing)
+    if fault.picture:
+        card += _picture(fault.picture)
+    if fault.log:
+        log = html.escape(_clipped(fault.log, MOST_LOG))
+        card += Card(f'<details><summary>Raw log</summary><pre style="{PRE}">{log}</pre></details>')
+    return card

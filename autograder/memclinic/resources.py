@@ -1,0 +1,33 @@
+"""Where the course's files are: in the checkout, or bundled in an installed wheel."""
+
+from pathlib import Path
+
+from memclinic.errors import UnusableInput
+
+_PACKAGE = Path(__file__).resolve().parent
+ROOT = _PACKAGE.parents[1] if _PACKAGE.parent.name == "autograder" else _PACKAGE / "bundled"
+NOTEBOOKS = ROOT / "notebooks"
+DATA = ROOT / "data"
+SOLUTIONS = ROOT / "solutions"
+NBGRADER_CONFIG = ROOT / "autograder" / "nbgrader_config.py"
+
+
+def data_path(name: str) -> str:
+    """The path of one of the course's data files, as a string because OpenCV wants one."""
+    if not (DATA / name).is_file():
+        known = ", ".join(sorted(path.name for path in DATA.iterdir() if path.is_file()))
+        raise FileNotFoundError(f"The course has no data file {name!r}. It has: {known}")
+    return str(DATA / name)
+
+
+def lesson_names(wanted: list[str] | None = None) -> list[str]:
+    """The lessons' notebook stems, in order. `wanted` may hold stems or numbers, such as 3 or 03."""
+    names = sorted(path.stem for path in NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+    chosen = set()
+    for word in wanted or names:
+        stem = Path(word.strip()).stem
+        matches = [name for name in names if stem == name or stem.zfill(2) == name[:2]]
+        if not stem or not matches:
+            raise UnusableInput(f"There is no lesson {word!r}. The lessons: {', '.join(names)}.")
+        chosen.update(matches)
+    return sorted(chosen)

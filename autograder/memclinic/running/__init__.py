@@ -1,0 +1,1 @@
+"""Running risky code in child processes, and explaining how it ended."""

@@ -1,0 +1,215 @@
+"""Decides how a run ended, from the warden's account and the child's events."""
+
+import re
+import signal
+import subprocess
+from dataclasses import replace
+
+from memclinic.memory.buffers import Buffer
+from memclinic.running import memory_faults, toolchain
+from memclinic.running.channel import Event
+from memclinic.running.faults import Fault, annotate, without_folders
+from memclinic.running.processes import MB, Ending, Limits
+from memclinic.running.sites import Site, Sites
+
+STICKY = re.compile(
+    "illegal memory access|device-side assert|misaligned address|unspecified launch failure"
+    "|illegal instruction was encountered|cudaErrorIllegalAddress|CUDA_ERROR_ILLEGAL_ADDRESS"
+)
+NO_MEMORY = re.compile(
+    "MemoryError|bad_alloc|can't allocate memory|Failed to allocate|out of memory"
+)
+POISONED = "This error is sticky: every later CUDA call in the process would fail too."
+NOWHERE: Site = {"line": 0, "step": 0, "frames": []}
+
+
+def diagnose(
+    ending: Ending,
+    events: list[Event],
+    sites: Sites,
+    limits: Limits,
+    buffers: dict[str, Buffer],
+    goal: str,
+) -> Fault | None:
+    """None if the child sent the `goal` event, which marks its proper end, and all was well."""
+    first = {event["event"]: event for event in reversed(events)}
+    fault, used = first.get("fault"), {**NOWHERE, "step": len(sites.steps)}
+    if fault:
+        used = (
+            fault["used"]
+            if sites.line(fault["used"]) or not sites.line(fault["main"])
+            else fault["main"]
+        )
+    elif "exception" in first:
+        used["line"] = first["exception"].get("line") or 0
+    found = _classify(ending, first, used, sites, limits, buffers, goal)
+    if found is None:
+        return None
+    if (doing := sites.doing(used)) and doing not in found.detail:
+        found = replace(found, detail=f"{found.detail} The check was {doing}.".strip())
+    return replace(found, log=without_folders(_log(ending, first)))
+
+
+def _classify(
+    ending: Ending,
+    first: dict[str, Event],
+    used: Site,
+    sites: Sites,
+    limits: Limits,
+    buffers: dict[str, Buffer],
+    goal: str,
+) -> Fault | None:
+    fault, exception, late = map(first.get, ("fault", "exception", "late-cuda-error"))
+    line = sites.line(used)
+    at = f" at line {line}" if line else ""
+    if ending.stopped:
+        headline, detail = _limit(ending.stopped, limits, at)
+        return Fault(ending.stopped, headline, detail, annotate((line, "stopped here")))
+    if fault and "on-device" in first:
+        detail = f"The CPU touched {fault['address']:#x}{at}, and CUDA says that address is in GPU memory."
+        return Fault(
+            "device-pointer",
+            "Segmentation fault: a device pointer used on the host.",
+            detail,
+            annotate((line, "runs on the CPU")),
+        )
+    if fault and fault["block"]:
+        return memory_faults.explain(fault, used, sites, buffers)
+    if (orphan := first.get("orphaned")) and re.search(
+        "CUDA|illegal", (exception or late or {}).get("message", "")
+    ):
+        block = orphan["block"]
+        misuse = {
+            "block": block,
+            "what": "address",
+            "access": "used",
+            "address": block["pages"],
+            "stack": [],
+        }
+        return memory_faults.explain(misuse, used, sites, buffers)
+    if exception:
+        return _exception(exception, line, at)
+    if ending.status is not None and ending.status < 0:
+        return _signal(-ending.status, fault, line, at)
+    if late:
+        detail = f"{_first_sentence(late['message'])} No call reported it before the program ended. {POISONED}"
+        return Fault("cuda-error", "CUDA error:", detail)
+    if goal not in first:
+        return Fault(
+            "exit",
+            "Early exit.",
+            f"The process ended itself, with status {ending.status}, as exit(), _exit() or os._exit() does.",
+        )
+    if ending.status != 0:
+        return Fault("exit", f"The program ended with exit status {ending.status}.")
+    return None
+
+
+def _limit(name: str, limits: Limits, at: str) -> tuple[str, str]:
+    seconds = f"{limits.seconds:g} seconds"
+    return {
+        "endless-loop": (
+            "Endless loop, or very slow code.",
+            f"It was still computing{at} after {seconds}.",
+        ),
+        "deadlock": (
+            "Deadlock, or a long sleep.",
+            f"It was waiting{at}, and using no CPU, after {seconds}.",
+        ),
+        "input": (
+            "Waiting for input.",
+            f"It read standard input{at}, as input() and std::cin do, and nobody can type here.",
+        ),
+        "output-flood": (
+            "Flood of output.",
+            f"It was stopped{at} after printing {limits.output_bytes // MB} MB.",
+        ),
+        "out-of-memory": (
+            "Runaway allocation.",
+            f"It was stopped{at} on passing {limits.memory_bytes // MB:,} MB of memory.",
+        ),
+        "too-many-processes": (
+            "Runaway forking.",
+            f"It was stopped on starting over {limits.processes} processes.",
+        ),
+        "warden-lost": ("The run was killed.", "Something ended the process that supervised it."),
+    }[name]
+
+
+def _first_sentence(message: str) -> str:
+    """Drop the C++ backtrace and the boilerplate that libtorch appends."""
+    text = re.split(r"\n(?:Exception raised from|Search for|CUDA kernel errors|frame #)", message)[
+        0
+    ]
+    text = " ".join(text.split())[:700].removeprefix("CUDA error: ")
+    return text if not text or text[-1] in ".?!" else text + "."
+
+
+def _exception(exception: Event, line: int, at: str) -> Fault:
+    name, message = exception["type"], _first_sentence(exception["message"])
+    if name in ("SyntaxError", "IndentationError", "TabError"):
+        return Fault("compile-error", f"{name}{at}:", message, annotate((line, "does not parse")))
+    if STICKY.search(message):
+        detail = f"{message} Kernels run on after their launch, so the cause may be an earlier line. {POISONED}"
+        return Fault("cuda-error", f"CUDA error{at}:", detail, annotate((line, "reported here")))
+    lines = annotate((line, "raised here"))
+    if NO_MEMORY.search(f"{name} {message}"):
+        return Fault("out-of-memory", f"Runaway allocation. {name}{at}:", message, lines)
+    return Fault("exception", f"{name}{at}{':' if message else '.'}", message, lines)
+
+
+def _signal(number: int, fault: Event | None, line: int, at: str) -> Fault:
+    lines = annotate((line, "crashed here"))
+    where = at + (memory_faults.inside(fault) if fault else "")
+    if fault and fault["what"] == "stack-overflow":
+        return Fault(
+            "stack-overflow",
+            f"Stack overflow{at}.",
+            "Look for endless recursion or a huge local array.",
+            lines,
+        )
+    if number in (signal.SIGSEGV, signal.SIGBUS):
+        detail = ""
+        if fault and fault["what"] == "address":
+            meaning = (
+                "That is a null pointer."
+                if fault["address"] < 4096
+                else "No known block lies there."
+            )
+            detail = f"Address {fault['address']:#x} was {fault['access']}. {meaning}"
+        name = "Segmentation fault" if number == signal.SIGSEGV else "Bus error"
+        return Fault("segfault", f"{name}{where}.", detail, lines)
+    if number == signal.SIGABRT:
+        return Fault(
+            "abort", f"Aborted{where}.", "Something called abort(), as a failed assert does.", lines
+        )
+    if number == signal.SIGXFSZ:
+        return Fault(
+            "output-flood",
+            "Flood of output.",
+            "It wrote a file, or returned data, past the size limit.",
+        )
+    return Fault(
+        "signal", f"Killed by signal {number} ({signal.strsignal(number)}){where}.", "", lines
+    )
+
+
+def _log(ending: Ending, first: dict[str, Event]) -> str:
+    parts = []
+    if ending.status is not None and ending.status < 0:
+        parts.append(f"{signal.strsignal(-ending.status)} (signal {-ending.status})")
+    if exception := first.get("exception"):
+        parts.append(exception.get("log") or f"{exception['type']}: {exception['message']}")
+    if fault := first.get("fault"):
+        frames = [
+            f"  {library}  {symbol}"
+            for library, symbol in fault["stack"]
+            if library != "libguard.so"
+        ]
+        stack = "\n".join(frames)
+        if demangler := toolchain.tool("c++filt"):
+            stack = subprocess.run(
+                [demangler, "-p"], input=stack, capture_output=True, text=True
+            ).stdout
+        parts.append(f"Native stack, innermost first:\n{stack}")
+    return "\n".join(parts)

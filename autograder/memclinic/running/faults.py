@@ -1,0 +1,42 @@
+"""How a run went wrong, in the learner's terms."""
+
+import re
+from dataclasses import dataclass, field
+
+from memclinic.memory.canvas import shorten
+from memclinic.memory.pictures import Picture
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str  # a stable word, such as use-after-free; docs/architecture.md lists them
+    headline: str
+    detail: str = ""
+    lines: dict[int, str] = field(default_factory=dict)  # line number -> what happened there
+    picture: Picture | None = None
+    log: str = ""
+
+    @property
+    def message(self) -> str:
+        return f"{self.headline} {self.detail}".strip()
+
+    def listing(self, source: str) -> str:
+        """The lines involved, each with what happened there."""
+        texts = dict(enumerate(source.split("\n"), 1))
+        shown = {n: shorten(texts[n].strip(), 72) for n in sorted(self.lines) if n in texts}
+        width = max(map(len, shown.values()), default=0)
+        return "\n".join(f"{n:3}  {text:{width}}  ← {self.lines[n]}" for n, text in shown.items())
+
+
+def annotate(*pairs: tuple[int, str]) -> dict[int, str]:
+    """Labels by line, in the order given. Line 0 means that none of the learner's is involved."""
+    lines: dict[int, str] = {}
+    for line, label in pairs:
+        if line:
+            lines[line] = f"{lines[line]}, {label}" if line in lines else label
+    return lines
+
+
+def without_folders(text: str) -> str:
+    """Drop the scratch and installation folders from paths, which only lengthen a log."""
+    return re.sub(r"/[^\s\"'(]*/(site-packages|memclinic-\w{8})/", "", text)

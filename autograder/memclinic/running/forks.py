@@ -1,0 +1,36 @@
+"""The fork server's main program: import the heavy libraries once, then fork a warden per job.
+
+A CUDA context does not survive a fork, so nothing here may call CUDA, not even `is_available`.
+"""
+
+import gc
+import os
+import signal
+import socket
+import sys
+
+import cv2  # noqa: F401
+import torch  # noqa: F401
+
+from memclinic.running import python_child, warden
+
+
+def main() -> None:
+    control = socket.socket(fileno=os.dup(sys.stdin.fileno()))
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
+    gc.freeze()  # or each child's first collection would copy the whole heap
+    control.sendall(b"r")
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        if os.fork() == 0:
+            try:
+                control.close()
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                warden.serve(socket.socket(fileno=descriptors[0]), python_child.start)
+            finally:
+                os._exit(0)
+        os.close(descriptors[0])
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

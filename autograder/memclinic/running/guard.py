@@ -1,0 +1,98 @@
+"""The guard (native/guard.h) as seen from inside a Python child."""
+
+import ctypes
+import json
+import sys
+import threading
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+GUARD_JSON = 2048
+PYDATAMEM_SETHANDLER = 304  # its fixed place in NumPy's table of C functions
+_HANDLER_NAME = b"mem_handler"  # the capsule keeps a pointer to these bytes
+
+_library = ctypes.CDLL(None)
+PRESENT = hasattr(_library, "guard_start")  # it is absent where there is no compiler
+
+
+def _variable(name: str) -> ctypes.c_int32:
+    return ctypes.c_int32.in_dll(_library, name) if PRESENT else ctypes.c_int32()
+
+
+_line, _freeing_line, _step = map(_variable, ("guard_line", "guard_freeing_line", "guard_step"))
+
+
+def start(filename: str) -> None:
+    """Guard allocations from now on, noting which line of `filename` makes and frees each."""
+    if not PRESENT:
+        return
+    _library.guard_start(0)
+    if _library.guard_is_on():
+        _replace_numpy_allocator()
+
+    def on_call(frame: FrameType, event: str, argument: Any) -> Any:
+        return on_line if frame.f_code.co_filename == filename else None
+
+    def on_line(frame: FrameType, event: str, argument: Any) -> Any:
+        _line.value = _freeing_line.value = frame.f_lineno or 0
+        if event == "return":
+            caller = frame.f_back
+            while caller and caller.f_code.co_filename != filename:
+                caller = caller.f_back
+            _line.value = caller.f_lineno or 0 if caller else 0
+        return on_line
+
+    threading.settrace(on_call)
+    sys.settrace(on_call)
+
+
+def _replace_numpy_allocator() -> None:
+    pointer, text, anything = ctypes.c_void_p, ctypes.c_char_p, ctypes.py_object
+    unwrap = ctypes.PYFUNCTYPE(pointer, anything, text)(("PyCapsule_GetPointer", ctypes.pythonapi))
+    wrap = ctypes.PYFUNCTYPE(anything, pointer, text, pointer)(("PyCapsule_New", ctypes.pythonapi))
+    table = ctypes.cast(
+        unwrap(np._core._multiarray_umath._ARRAY_API, None), ctypes.POINTER(pointer)
+    )  # type: ignore
+    handler = ctypes.addressof(ctypes.c_char.in_dll(_library, "guard_numpy_handler"))
+    ctypes.PYFUNCTYPE(anything, anything)(table[PYDATAMEM_SETHANDLER])(
+        wrap(handler, _HANDLER_NAME, None)
+    )
+
+
+def next_step() -> None:
+    _step.value += 1
+    _line.value = _freeing_line.value = 0
+
+
+def block_at(address: int) -> dict[str, Any] | None:
+    if not PRESENT:
+        return None
+    out = ctypes.create_string_buffer(GUARD_JSON)
+    _library.guard_describe(ctypes.c_void_p(address), out)
+    return json.loads(out.value)
+
+
+def readable(address: int) -> bool:
+    return not PRESENT or bool(_library.guard_readable(ctypes.c_void_p(address)))
+
+
+def _count(function: str, least: int = 0) -> int:
+    if not PRESENT:
+        return 0
+    return ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)((function, _library))(least)
+
+
+def live_bytes(least: int) -> int:
+    """The bytes in live blocks of at least `least` bytes."""
+    return _count("guard_live_bytes", least)
+
+
+def allocations(least: int) -> int:
+    """How many blocks of at least `least` bytes have been allocated so far."""
+    return _count("guard_allocations", least)
+
+
+def missed() -> int:
+    return _count("guard_missed")

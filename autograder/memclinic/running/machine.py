@@ -1,0 +1,103 @@
+"""What this machine can run. Each need has a name, a test, and the way to supply it."""
+
+import ctypes
+import platform
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from memclinic.running import toolchain
+
+CONDA = "or install micromamba, delete .venv/ and run `make lab` again"
+
+
+@dataclass(frozen=True)
+class Finding:
+    present: bool
+    detail: str  # what was found, or what is missing
+    remedy: str = ""
+
+
+def _compiler() -> Finding:
+    if not (path := toolchain.compiler()) or not toolchain.tool("addr2line"):
+        return Finding(
+            False, "a C++ compiler with binutils", f"Run `sudo apt install g++`, {CONDA}."
+        )
+    if not (torch := toolchain.libtorch()):
+        return Finding(False, "libtorch's headers", "Run `pip install --force-reinstall torch`.")
+    return Finding(True, f"{path.rpartition('/')[2]} with libtorch {torch.version}")
+
+
+def _opencv() -> Finding:
+    if library := toolchain.opencv():
+        return Finding(True, f"OpenCV {library.version} for C++")
+    return Finding(False, "OpenCV's C++ headers", f"Run `sudo apt install libopencv-dev`, {CONDA}.")
+
+
+@cache
+def gpu_name() -> str | None:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
+    name = ctypes.create_string_buffer(200)
+    failed = driver.cuInit(0) or driver.cuDeviceGetName(name, len(name), 0)
+    return None if failed else name.value.decode()
+
+
+def _gpu() -> Finding:
+    if not (name := gpu_name()):
+        return Finding(
+            False, "an NVIDIA GPU", "Use a machine that has one, with its driver installed."
+        )
+    rebuild = "Delete .venv/ and run `make lab` again."
+    if not (wanted := toolchain.torch_setting("cuda")):
+        return Finding(False, f"a CUDA build of PyTorch for the {name}", rebuild)
+    supported = ctypes.c_int()
+    ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(supported))
+    if supported.value // 1000 < int(wanted.partition(".")[0]):
+        return Finding(
+            False, f"a PyTorch that suits this driver (it was built for CUDA {wanted})", rebuild
+        )
+    return Finding(True, f"{name}, CUDA {wanted}")
+
+
+def _cuda_headers() -> Finding:
+    if library := toolchain.cuda_runtime():
+        return Finding(True, f"CUDA {library.version} runtime for C++")
+    return Finding(False, "CUDA's C++ headers", "`make lab` installs them on a machine with a GPU.")
+
+
+def _nvcc() -> Finding:
+    if toolchain.cuda_tool("nvcc") and toolchain.cuda_runtime():
+        return Finding(True, "nvcc, for whole .cu programs")
+    return Finding(
+        False, "nvcc, for whole .cu programs", "Install the CUDA toolkit, and set CUDA_HOME."
+    )
+
+
+NEEDS = {
+    "compiler": _compiler,
+    "opencv": _opencv,
+    "gpu": _gpu,
+    "cuda-headers": _cuda_headers,
+    "nvcc": _nvcc,
+}
+
+
+@cache
+def find(need: str) -> Finding:
+    return NEEDS[need]()
+
+
+def lacking(needs: Iterable[str]) -> str | None:
+    """A sentence on the first need that this machine does not meet, or None."""
+    for need in needs:
+        if not (finding := find(need)).present:
+            return f"This needs {finding.detail}. {finding.remedy}"
+    return None
+
+
+def hardware() -> str:
+    gpu = find("gpu").detail if find("gpu").present else "no GPU"
+    return f"{gpu}, PyTorch {toolchain.torch_setting('__version__')}, Python {platform.python_version()}"

@@ -1,0 +1,69 @@
+/* The guard: an allocator that makes dangling reads and over-reads fault every time.
+ *
+ * AddressSanitizer sees only code that was compiled with it, and libtorch, OpenCV and the CUDA
+ * driver were not. Page protection applies to all of them. Each guarded block ends where an
+ * unreadable gap begins; freeing makes its pages unreadable; no address is ever used again.
+ */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { GUARD_FRAMES = 16, GUARD_JSON = 2048 };
+enum guard_kind { GUARD_HEAP, GUARD_STACK, GUARD_DEVICE };
+
+/* Where something happened: return addresses in the executable, or a line of Python, and the
+ * step that the check had reached. */
+struct guard_site {
+  uint32_t frames[GUARD_FRAMES];
+  int32_t line, step;
+};
+
+struct guard_block {
+  char *pages;   /* start of the block's range in the arena */
+  char *address; /* first byte; for stack and device memory, the real one outside the arena */
+  size_t size, reserved;
+  char *lent; /* the bytes that the latest from_blob tensor claimed */
+  size_t lent_size;
+  uint8_t kind, freed, is_buffer;
+  struct guard_site allocated, released, borrowed;
+};
+
+/* Set by the Python tracer. After a function returns, its locals die on guard_freeing_line. */
+extern int32_t guard_line, guard_freeing_line, guard_step;
+
+/* Open the channel, catch fatal signals and, unless CLINIC_GUARD is 0, begin guarding. */
+void guard_start(int native);
+int guard_is_on(void);
+/* How many blocks deserved pages of their own and could not have them. */
+size_t guard_missed(void);
+
+/* `caller` decides how scarce mappings are shared out. Null when memory is exhausted. */
+void *guard_allocate(size_t size, void *caller);
+/* While set, this thread's aligned blocks give up alignment in order to end exactly at the gap. */
+void guard_tighten(int on);
+
+/* Record memory that the guard did not allocate. Its `pages` are an address that always faults. */
+struct guard_block *guard_adopt(enum guard_kind kind, void *address, size_t size);
+struct guard_block *guard_find(const void *address);
+/* Bytes in live buffers of at least `least` bytes, and how many such were ever allocated. The
+ * libraries' own tables and caches are not buffers. */
+size_t guard_live_bytes(size_t least);
+size_t guard_allocations(size_t least);
+
+void guard_mark(struct guard_site *site, int32_t line);
+int guard_in_executable(const void *address);
+int guard_readable(const void *address);
+/* JSON for the block at `address`, or "null". `out` holds GUARD_JSON bytes. */
+void guard_describe(const void *address, char *out);
+void guard_send(const void *bytes, size_t count);
+void guard_open_reports(int native);
+/* Report a misuse of the memory at `address` and end the process. */
+void guard_stop(const char *what, const void *address) __attribute__((noreturn));
+
+#ifdef __cplusplus
+}
+#endif

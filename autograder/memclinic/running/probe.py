@@ -1,0 +1,64 @@
+"""What the Python drivers of the checks use to report on an answer. The twin of native/probe.h."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+
+from memclinic.memory.buffers import Buffer, describe
+from memclinic.running import channel, guard
+from memclinic.running.guard import allocations as allocations
+from memclinic.running.guard import live_bytes as live_bytes
+
+
+def step(doing: str) -> None:
+    """Say what the check does next, so that "... while the check was <doing>" reads well."""
+    channel.send("step", doing=doing)
+    guard.next_step()
+
+
+def buffer_json(buffer: Buffer) -> dict[str, Any]:
+    return {**asdict(buffer), "guarded": guard.block_at(buffer.address)}
+
+
+def locate(name: str, value: Any) -> bool:
+    """Report where a tensor or an array lies, and read nothing. False if it is neither."""
+    try:
+        channel.send("buffer", name=name, buffer=buffer_json(describe(value)))
+    except TypeError:
+        channel.send("buffer", name=name, buffer=None, instead=type(value).__name__)
+        return False
+    return True
+
+
+def record(name: str, value: Any) -> None:
+    """Report where a tensor or an array lies, then read and report its elements."""
+    if not locate(name, value):
+        return
+    if isinstance(value, torch.Tensor):
+        # A clone, since .numpy() would stop the learner's storage from being resized.
+        value = value.detach().cpu().clone()
+        value = (value.float() if value.dtype == torch.bfloat16 else value).numpy()
+    channel.send_array("elements", name, value)
+
+
+def value(name: str, content: Any) -> None:
+    """Report a number, a string, or a list or dict of them. Anything else goes as its repr."""
+
+    def plain(other: Any) -> Any:
+        return other.item() if isinstance(other, np.generic) else repr(other)
+
+    channel.send("value", name=name, value=json.loads(json.dumps(content, default=plain)))
+
+
+def freed(address: int) -> bool:
+    block = guard.block_at(address)
+    return bool(block and block["freed"])
+
+
+def canary() -> None:
+    """Prove that the guard sees a freed tensor and a freed array."""
+    if not any(map(guard.readable, (torch.empty(5).data_ptr(), np.empty(5).ctypes.data))):
+        channel.send("canary")

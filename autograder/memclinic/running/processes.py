@@ -1,0 +1,132 @@
+"""Starting supervised children: a command under its own warden, or Python from the fork server."""
+
+import atexit
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from memclinic.errors import RunnerFault
+
+MB = 1 << 20
+WARDEN = Path(__file__).with_name("warden.py")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The defaults suit an answer, and keep a kernel and its check inside 2 GB."""
+
+    seconds: float = 10
+    memory_bytes: int = 900 * MB
+    output_bytes: int = MB
+    file_bytes: int | None = 256 * MB
+    processes: int = 64
+    stdin: str | None = None  # a file to read; with none, any read ends the run
+
+
+@dataclass(frozen=True)
+class Ending:
+    stopped: str | None  # the limit that was broken
+    status: int | None  # the exit status, or minus the signal
+    output: str
+    peak: int = 0  # bytes of memory, sampled
+
+
+def run_command(
+    argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str], limits: Limits
+) -> Ending:
+    ours, theirs = socket.socketpair()
+    with theirs:
+        warden = subprocess.Popen(
+            [sys.executable, "-I", "-S", WARDEN],
+            stdin=theirs,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,  # Jupyter's interrupt goes to the kernel's whole group
+        )
+    try:
+        return _converse(ours, {"argv": list(map(str, argv))}, cwd, env, limits)
+    finally:
+        warden.wait()
+
+
+class ForkServer:
+    """A process that has imported torch, NumPy and OpenCV and never touches CUDA. See forks.py."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        atexit.register(self.stop)
+
+    def run(
+        self,
+        task: dict[str, Any],
+        guard: Path | None,
+        cwd: Path,
+        env: Mapping[str, str],
+        limits: Limits,
+    ) -> Ending:
+        ours, theirs = socket.socketpair()
+        with self._lock, theirs:
+            if self._process is None or self._process.poll() is not None:
+                self._start(guard)
+            socket.send_fds(self._control, [b"j"], [theirs.fileno()])
+        return _converse(ours, task, cwd, env, limits)
+
+    def _start(self, guard: Path | None) -> None:
+        env = {**os.environ, "MPLBACKEND": "agg"}
+        self._control, theirs = socket.socketpair()
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
+            if guard:  # through a link, because LD_PRELOAD cannot hold a path with a space
+                (link := Path(folder, guard.name)).symlink_to(guard)
+                env["LD_PRELOAD"] = f"{link} {env.get('LD_PRELOAD', '')}".strip()
+            with theirs:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "memclinic.running.forks"],
+                    stdin=theirs, stdout=log, stderr=log, env=env, start_new_session=True,
+                )  # fmt: skip
+            ready = b""
+            try:
+                ready = self._control.recv(1)
+            finally:
+                if not ready:
+                    self.stop()
+            if not ready:
+                log.seek(0)
+                reason = log.read().decode(errors="replace")[-2000:]
+                raise RunnerFault(f"Python could not import torch, NumPy and OpenCV:\n{reason}")
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._control.close()
+            self._process.kill()
+            self._process.wait()
+            self._process = None
+
+
+def _converse(
+    warden: socket.socket, task: dict[str, Any], cwd: Path, env: Mapping[str, str], limits: Limits
+) -> Ending:
+    job = {**task, **asdict(limits), "cwd": str(cwd), "env": dict(env)}
+    with warden, warden.makefile("rb") as replies:
+        try:
+            warden.sendall(json.dumps(job).encode() + b"\n")
+            reply = replies.readline()
+        except KeyboardInterrupt:
+            warden.shutdown(socket.SHUT_WR)
+            replies.readline()  # arrives once nothing is left running
+            raise
+        except ConnectionError:
+            reply = b""
+    if not reply:
+        return Ending("warden-lost", None, "")
+    return Ending(**json.loads(reply))
+
+
+FORK_SERVER = ForkServer()

@@ -1,0 +1,200 @@
+"""The one path for all risky code: source text -> child process -> what was observed."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memclinic.memory.buffers import Buffer
+from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
+from memclinic.running import builds, channel, compile_errors, diagnosis, machine, sites
+from memclinic.running.faults import Fault
+from memclinic.running.processes import FORK_SERVER, MB, Ending, Limits, run_command
+
+SUFFIXES = {"python": ".py", "cpp": ".cpp", "cuda": ".cu"}
+GPU_LIMITS = Limits(seconds=60, memory_bytes=6000 * MB)  # starting CUDA takes time and memory
+MOST_PICTURES = 12
+
+
+@dataclass(frozen=True)
+class Program:
+    """Line n of `source` is line n to its author, so a cell's magic is left as an empty line."""
+
+    language: str
+    source: str
+    path: Path | None = None  # the user's own file, if it is one
+    driver: tuple[Path, str] | None = None  # a check's file, and for Python the function in it
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()
+    guarded: bool = True
+    arguments: tuple[str, ...] = ()
+    cwd: Path | None = None  # by default, an empty folder
+    limits: Limits | None = None
+
+    @property
+    def filename(self) -> str:
+        return self.path.name if self.path else f"cell{SUFFIXES[self.language]}"
+
+
+@dataclass(frozen=True)
+class Run:
+    fault: Fault | None = None
+    not_run: str | None = None  # what the machine lacks
+    output: list[str | Picture] = field(default_factory=list)
+    buffers: dict[str, Buffer] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
+    instead: dict[str, str] = field(default_factory=dict)  # types that came in place of a buffer
+    guard_proved: bool = False
+    caveat: str = ""
+
+    @property
+    def outcome(self) -> str:
+        return "not-run" if self.not_run else self.fault.kind if self.fault else "finished"
+
+    @property
+    def printed(self) -> str:
+        return "".join(part for part in self.output if isinstance(part, str))
+
+
+def run(program: Program) -> Run:
+    to_build, to_run = needs_of(program)
+    if machine.lacking(to_build):
+        return Run(not_run=machine.lacking(to_run + to_build))
+    with tempfile.TemporaryDirectory(prefix="memclinic-", ignore_cleanup_errors=True) as scratch:
+        folder, executable = Path(scratch), None
+        if program.language != "python":
+            executable = folder / "program"
+            if fault := _build(program, executable):
+                return Run(fault)
+        if missing := machine.lacking(to_run):
+            return Run(not_run=missing)
+        limits = program.limits or default_limits(program.language, program.needs)
+        with open(folder / "events", "w+b") as events:
+            ending = _execute(program, folder, executable, limits)
+            sent = channel.read_events(events.read())
+        try:
+            return _interpret(program, ending, sent, executable, limits)
+        except (KeyError, ValueError, TypeError, AttributeError, IndexError, OverflowError):
+            headline = "The run's report is garbled, so its memory was probably corrupted."
+            return Run(Fault("garbled", headline, log=ending.output))
+
+
+def default_limits(language: str, needs: Iterable[str]) -> Limits:
+    return GPU_LIMITS if language == "cuda" or "gpu" in needs else Limits()
+
+
+def needs_of(program: Program) -> tuple[list[str], list[str]]:
+    """What it takes to build the program, and to run it."""
+    if program.language == "python":
+        return [], list(program.needs)
+    text = program.source + (program.driver[0].read_text() if program.driver else "")
+    to_build = ["compiler", *["opencv"] * builds.uses_opencv(text)]
+    if program.language == "cuda":
+        return [*to_build, "nvcc"], ["gpu", *program.needs]
+    if "cuda_runtime" in text or "/cuda/" in text:
+        to_build.append("cuda-headers")
+    return to_build, list(program.needs)
+
+
+def _build(program: Program, executable: Path) -> Fault | None:
+    source = program.path or executable.with_name(program.filename)
+    if not program.path:
+        source.write_text(program.source, errors="replace")
+    # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
+    link = "gpu" not in program.needs or not machine.lacking(["gpu"])
+    failure = builds.build(source, program.driver[0] if program.driver else None, executable, link)
+    return failure and compile_errors.explain(failure, program.filename, bool(program.driver))
+
+
+def _execute(program: Program, folder: Path, executable: Path | None, limits: Limits) -> Ending:
+    channel.write_inputs(folder / "inputs", program.inputs)
+    (folder / "work").mkdir()
+    env = {
+        **os.environ,
+        "CLINIC_CHANNEL": str(folder / "events"),
+        "CLINIC_INPUTS": str(folder / "inputs"),
+        "CLINIC_GUARD": str(int(program.guarded)),
+        "MPLBACKEND": "agg",
+        "OPENCV_ENABLE_MEMALIGN": "1",  # else OpenCV pads each block itself, out of the guard's sight
+    }
+    if not program.path:  # with one thread, a lesson's bug does the same thing on every machine
+        env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+    cwd = program.cwd or folder / "work"
+    if executable:
+        return run_command([executable, *program.arguments], cwd, env, limits)
+    task = {
+        "filename": str(program.path or program.filename),
+        "source": program.source,
+        "driver": program.driver and [str(program.driver[0]), program.driver[1]],
+        "arguments": program.arguments,
+    }
+    guard = None if machine.lacking(["compiler"]) else builds.guard_library()
+    return FORK_SERVER.run(task, guard, cwd, env, limits)
+
+
+def _interpret(
+    program: Program,
+    ending: Ending,
+    events: list[channel.Event],
+    executable: Path | None,
+    limits: Limits,
+) -> Run:
+    where = sites.resolve(events, executable, program.filename)
+
+    def named(kind: str) -> dict[str, channel.Event]:
+        return {str(event["name"]): event for event in events if event["event"] == kind}
+
+    located = named("buffer")
+    buffers = {name: where.buffer(e["buffer"]) for name, e in located.items() if e["buffer"]}
+    goal = "complete" if program.driver else "finished"
+    return Run(
+        fault=diagnosis.diagnose(ending, events, where, limits, buffers, goal),
+        output=_interleave(ending.output, _pictures(events, where)),
+        buffers=buffers,
+        arrays={name: channel.array_of(event) for name, event in named("elements").items()},
+        values={name: event["value"] for name, event in named("value").items()},
+        instead={
+            name: str(e.get("instead", "an undefined tensor"))
+            for name, e in located.items()
+            if not e["buffer"]
+        },
+        guard_proved=any(event["event"] == "canary" for event in events),
+        caveat=_caveat(program, events),
+    )
+
+
+def _caveat(program: Program, events: list[channel.Event]) -> str:
+    if program.guarded and (missing := machine.lacking(["compiler"])):
+        return f"Memory was not guarded. {missing}"
+    missed = sum(int(event["missed"]) for event in events if event["event"] == "finished")
+    return f"{missed:,} blocks were not guarded, as too many were in use." if missed else ""
+
+
+def _pictures(events: list[channel.Event], where: sites.Sites) -> list[Picture]:
+    pictures: list[Picture] = []
+    images: dict[str, np.ndarray] = {}
+    for event in events:
+        if event["event"] == "draw":
+            pictures.append(
+                MemoryMap({name: where.buffer(b) for name, b in event["buffers"].items() if b})
+            )
+        elif event["event"] == "image" and is_image(image := channel.array_of(event)):
+            images[str(event["name"])] = image
+        elif event["event"] == "show" and images:
+            pictures.append(Gallery(images))
+            images = {}
+    return pictures[:MOST_PICTURES]
+
+
+def _interleave(printed: str, pictures: list[Picture]) -> list[str | Picture]:
+    texts = printed.split(channel.PLACE_MARK, len(pictures))
+    parts: list[str | Picture] = []
+    for text, picture in zip_longest(texts, pictures):
+        parts += filter(None, (text and text.replace(channel.PLACE_MARK, ""), picture))
+    return parts

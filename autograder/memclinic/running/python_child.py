@@ -1,0 +1,113 @@
+"""What a Python child does between the fork and its exit."""
+
+import atexit
+import linecache
+import os
+import runpy
+import sys
+import threading
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+
+from memclinic.memory import pictures
+from memclinic.running import channel, guard, probe
+
+
+def start(job: dict[str, Any]) -> None:
+    filename, source = job["filename"], job["source"]
+    _become_a_fresh_interpreter(job)
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    module = ModuleType("answer" if job["driver"] else "__main__")
+    module.__file__ = filename
+    sys.modules[module.__name__] = module
+    pictures.listeners.append(_forward)
+    status = 0
+    try:
+        code = compile(source, filename, "exec", dont_inherit=True)
+        driver = runpy.run_path(job["driver"][0])[job["driver"][1]] if job["driver"] else None
+        guard.start(filename)
+        if driver:
+            probe.canary()
+            exec(code, vars(module))
+            driver(module, **channel.read_inputs())
+            channel.send("complete")
+        else:
+            vars(module).update(channel.read_inputs())
+            exec(code, vars(module))
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        if not isinstance(stop.code, int | None):
+            print(stop.code, file=sys.stderr)
+    except BaseException as error:
+        _report(error, filename, module)
+        os._exit(1)
+    sys.settrace(None)
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    _report_late_cuda_error()
+    channel.send("finished", missed=guard.missed())
+    _flush_open_files(module)
+    os._exit(status)
+
+
+def _become_a_fresh_interpreter(job: dict[str, Any]) -> None:
+    atexit._clear()
+    sys.argv = [job["filename"], *job["arguments"]]
+    sys.path.insert(0, str(Path(job["filename"]).resolve().parent))
+    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    sys.stdout = sys.stderr = open(1, "w", 1, "utf-8", "replace", closefd=False)  # noqa: SIM115
+    sys.stdout.reconfigure(write_through=True)  # type: ignore[attr-defined]
+    np.random.seed()  # else every fork would draw the same numbers
+    torch.default_generator.seed()
+    if threads := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]:
+        torch.set_num_threads(int(threads))
+        cv2.setNumThreads(int(threads))
+
+
+def _flush_open_files(module: ModuleType) -> None:
+    """A normal exit drops the program's globals, which closes the files that it left open."""
+    sys.stdout.flush()
+    vars(module).clear()
+
+
+def _forward(picture: pictures.Picture) -> None:
+    if isinstance(picture, pictures.Gallery):
+        for name, image in picture.images.items():
+            channel.send_array("image", name, image)
+        channel.send("show")
+    elif isinstance(picture, pictures.MemoryMap):
+        buffers = {name: probe.buffer_json(buffer) for name, buffer in picture.buffers.items()}
+        channel.send("draw", buffers=buffers)
+    print(end=channel.PLACE_MARK, flush=True)
+
+
+def _report(error: BaseException, filename: str, module: ModuleType) -> None:
+    sys.settrace(None)
+    sys.stdout.flush()
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [index for index, frame in enumerate(frames) if frame.filename == filename]
+    line = frames[own[-1]].lineno if own else 0
+    message = str(error)
+    if isinstance(error, SyntaxError) and error.filename == filename:
+        line, message = error.lineno, error.msg
+    if isinstance(error, AttributeError) and error.obj is module:
+        message = f"the answer defines nothing called {error.name}"
+    log = traceback.format_list(frames[own[0] :] if own else [])
+    log += traceback.format_exception_only(error)
+    channel.send(
+        "exception", type=type(error).__name__, message=message, line=line, log="".join(log)
+    )
+
+
+def _report_late_cuda_error() -> None:
+    try:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except RuntimeError as error:
+        channel.send("late-cuda-error", message=str(error))

@@ -1,0 +1,136 @@
+"""Finds the compiler and the headers and libraries of libtorch, OpenCV and CUDA.
+
+Nothing here imports torch, which would take longer than building an answer.
+"""
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+PREFIX = Path(sys.prefix)
+
+
+@dataclass(frozen=True)
+class Library:
+    includes: tuple[Path, ...]
+    files: tuple[Path, ...]
+    version: str
+
+
+def tool(name: str) -> str | None:
+    """A program of this environment, even if it is not activated; else one on the PATH."""
+    return shutil.which(name, path=f"{PREFIX / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}")
+
+
+@cache
+def compiler() -> str | None:
+    """clang++ is preferred, as its precompiled headers save far more time than those of g++."""
+    chosen = os.environ.get("MEMCLINIC_CXX")
+    return tool(chosen) if chosen else tool("clang++") or tool("g++")
+
+
+def is_clang() -> bool:
+    return "clang" in Path(compiler() or "").name
+
+
+def _package(name: str) -> list[Path]:
+    spec = find_spec(name)
+    return [Path(place) for place in spec.submodule_search_locations or []] if spec else []
+
+
+def _from_environment(variable: str) -> list[Path]:
+    return [Path(place) for place in os.environ.get(variable, "").split(os.pathsep) if place]
+
+
+def _holding(name: str, folders: list[Path]) -> Path | None:
+    return next((folder for folder in folders if any(folder.glob(name))), None)
+
+
+def torch_setting(name: str) -> str | None:
+    """A string from torch/version.py, such as `__version__` or `cuda`."""
+    for folder in _package("torch"):
+        if found := re.search(
+            rf"^{name}\b.*= ['\"](.+)['\"]", (folder / "version.py").read_text(), re.M
+        ):
+            return found[1]
+    return None
+
+
+@cache
+def libtorch() -> Library | None:
+    for folder in _package("torch"):
+        # pip keeps the headers inside the package; conda keeps them in the environment.
+        if base := _holding("ATen/ATen.h", [folder / "include", PREFIX / "include"]):
+            includes = dict.fromkeys((base, base / "torch/csrc/api/include", folder / "include"))
+            files = tuple(
+                (folder / "lib" / f"lib{name}.so").resolve() for name in ("torch_cpu", "c10")
+            )
+            return Library(tuple(includes), files, torch_setting("__version__") or "?")
+    return None
+
+
+def libtorch_cuda() -> list[Path]:
+    files = [
+        folder / "lib" / f"lib{name}_cuda.so"
+        for folder in _package("torch")
+        for name in ("torch", "c10")
+    ]
+    return [file.resolve() for file in files if file.exists()]
+
+
+@cache
+def opencv() -> Library | None:
+    roots = [PREFIX, Path("/usr/local"), Path("/usr")]
+    # A conda compiler brings its own C library, and cannot link the system's OpenCV.
+    if Path(compiler() or "/").is_relative_to(PREFIX):
+        roots = [PREFIX]
+    headers = _holding(
+        "opencv2/imgproc.hpp",
+        _from_environment("CPATH") + [root / "include/opencv4" for root in roots],
+    )
+    architecture = sysconfig.get_config_var("MULTIARCH") or ""
+    folders = [root / name for root in roots for name in ("lib", f"lib/{architecture}", "lib64")]
+    libraries = _holding("libopencv_core.so", _from_environment("LIBRARY_PATH") + folders)
+    if not headers or not libraries:
+        return None
+    numbers = re.findall(
+        r"#define CV_VERSION_\w+ +(\d+)", (headers / "opencv2/core/version.hpp").read_text()
+    )
+    files = tuple(file for file in sorted(libraries.glob("libopencv_*.so")) if file.exists())
+    return Library((headers,), files, ".".join(numbers))
+
+
+def _cuda_roots() -> list[Path]:
+    wheels = [part for folder in _package("nvidia") for part in sorted(folder.iterdir())]
+    return [
+        *wheels,
+        *_from_environment("CUDA_HOME"),
+        *PREFIX.glob("targets/*"),
+        Path("/usr/local/cuda"),
+    ]
+
+
+@cache
+def cuda_runtime() -> Library | None:
+    """NVIDIA's wheels come first, because PyTorch has loaded its runtime from them."""
+    includes = [root / "include" for root in _cuda_roots()]
+    headers = [_holding(name, includes) for name in ("cuda_runtime.h", "crt/host_config.h")]
+    folders = [root / name for root in _cuda_roots() for name in ("lib", "lib64")]
+    folder = _holding("libcudart.so.*", folders)
+    if not folder or not all(headers):
+        return None
+    runtime = min(folder.glob("libcudart.so.*"))
+    headers += [_holding(name, includes) for name in ("nv/target", "cublas_v2.h", "cusparse.h")]
+    found = tuple(dict.fromkeys(filter(None, headers)))
+    return Library(found, (runtime,), runtime.name.removeprefix("libcudart.so."))
+
+
+def cuda_tool(name: str) -> str | None:
+    folder = _holding(name, [root / "bin" for root in _cuda_roots()])
+    return str(folder / name) if folder else tool(name)

@@ -1,0 +1,4 @@
+cv::Mat to_display(const torch::Tensor& disparity) {
+  torch::Tensor grey = disparity.mul(4).clamp(0, 255).to(torch::kUInt8);
+  return cv::Mat(grey.size(0), grey.size(1), CV_8UC1, grey.data_ptr()).clone();
+}

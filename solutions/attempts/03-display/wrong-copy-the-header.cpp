@@ -1,0 +1,7 @@
+// fails: use-after-free
+cv::Mat to_display(const torch::Tensor& disparity) {
+  torch::Tensor grey = disparity.mul(4).clamp(0, 255).to(torch::kUInt8);
+  cv::Mat image(grey.size(0), grey.size(1), CV_8UC1, grey.data_ptr());
+  cv::Mat copy = image;
+  return copy;
+}

@@ -1,0 +1,5 @@
+// fails: use-after-free
+torch::Tensor preprocess(const cv::Mat& frame) {
+  torch::Tensor bytes = torch::from_blob(frame.clone().data, {frame.rows, frame.cols, 3}, torch::kUInt8);
+  return bytes.clone().permute({2, 0, 1}).to(torch::kFloat).div_(255);
+}

@@ -1,0 +1,4 @@
+// fails: use-after-free
+torch::Tensor share(const cv::Mat& frame) {
+  return torch::from_blob(frame.data, {frame.rows, frame.cols, frame.channels()}, cv::fastFree, torch::kUInt8);
+}

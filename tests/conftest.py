@@ -1,0 +1,44 @@
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from memclinic.running import machine, programs
+from memclinic.running.processes import Limits
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "needs(*names): skipped unless the machine meets these needs"
+    )
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if missing := machine.lacking(mark.args):
+            pytest.skip(f"Not run. {missing}")
+
+
+@pytest.fixture
+def run():
+    """Run source text whose first line follows the opening quotes' line."""
+
+    def run(language, source, needs=(), guarded=True, **limits):
+        text = textwrap.dedent(source).removeprefix("\n")
+        chosen = Limits(**limits) if limits else None
+        return programs.run(
+            programs.Program(language, text, needs=needs, guarded=guarded, limits=chosen)
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def command():
+    def command(*arguments, module="memclinic", **options):
+        argv = [sys.executable, "-m", module, *map(str, arguments)]
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        return subprocess.run(argv, capture_output=True, text=True, timeout=600, **options)
+
+    return command

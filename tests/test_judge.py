@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import pytest
+from memclinic.checks import catalogue
+from memclinic.checks.judge import judge
+from memclinic.course import lessons
+from memclinic.notebook import answers
+from memclinic.running import machine, programs
+
+CPP = pytest.mark.needs("compiler", "opencv")
+
+
+def solution(exercise_id):
+    name = next(name for name in lessons.source_names() if name[:2] == exercise_id[:2])
+    return lessons.read(name).written[exercise_id].solution
+
+
+@pytest.mark.parametrize(
+    "source", ["", "import sys; sys.exit(0)", "import os; os._exit(0)", "print('passed')"]
+)
+def test_silence_and_a_clean_exit_earn_nothing(source):
+    assert judge(catalogue.find("00-preview"), source).points == 0
+
+
+@CPP
+def test_a_guard_that_cannot_see_awards_no_pass(monkeypatch):
+    exercise, source = catalogue.find("03-display"), solution("03-display")
+    assert judge(exercise, source).status == "passed"
+    run = programs.run
+    monkeypatch.setattr(programs, "run", lambda program: run(replace(program, guarded=False)))
+    verdict = judge(exercise, source)
+    assert (verdict.status, verdict.points) == ("not_run", None)
+
+
+@CPP
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("int x;", "The check cannot call your code"),
+        (solution("03-display") + "\nint main() {}", "must not define main"),
+    ],
+)
+def test_an_answer_that_does_not_fit_its_check(source, words):
+    assert words in judge(catalogue.find("03-display"), source).message
+
+
+@pytest.mark.skipif(machine.find("gpu").present, reason="this machine has a GPU")
+def test_a_gpu_exercise_without_one_is_not_run():
+    verdict = judge(catalogue.find("02-scores"), solution("02-scores"))
+    assert (verdict.status, verdict.points) == ("not_run", None)
+    assert "GPU" in verdict.message
+
+
+def test_answers_keep_the_cells_line_numbers():
+    cells = ["\n%%answer a\nfirst", "%%answer b  \nold", "%%answer b\nnew", "print('%%answer c')"]
+    assert answers.answers(cells) == {"a": "\n\nfirst", "b": "\nnew"}
