@@ -10,7 +10,7 @@ dependencies:
   - py-opencv=4.*=headless*
   - libopencv=4.*=headless*
   - clangxx
-  - gxx
+  - gxx=14  # the newest that nvcc accepts in both CUDA 12 and 13
   - lld
   - binutils
   - jupyterlab

@@ -63,7 +63,8 @@ def test_run_python_with_its_neighbours_arguments_and_input(command, tmp_path):
     (tmp_path / "helper.py").write_text("WORD = 'helper'")
     (tmp_path / "typed").write_text("typed\n")
     (tmp_path / "mine.py").write_text(
-        "import sys, helper\nlog = open('log', 'w')\nlog.write('kept')\nprint(__name__, helper.WORD, *sys.argv[1:], input())"
+        "import sys, helper\nlog = open('log', 'w')\nlog.write('kept')\n"
+        "print(__name__, helper.WORD, *sys.argv[1:], input())"
     )
     with open(tmp_path / "typed") as typed:
         done = command("run", "mine.py", "--", "--fast", cwd=tmp_path, stdin=typed)

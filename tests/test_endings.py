@@ -7,7 +7,9 @@ import pytest
 from memclinic.running import processes
 
 COMPILER = pytest.mark.needs("compiler")
-LOCK_TWICE = "import ctypes; c, m = ctypes.PyDLL(None), ctypes.create_string_buffer(64)\nc.pthread_mutex_lock(m); c.pthread_mutex_lock(m)"
+LOCK_TWICE = """import ctypes
+c, mutex = ctypes.PyDLL(None), ctypes.create_string_buffer(64)
+c.pthread_mutex_lock(mutex); c.pthread_mutex_lock(mutex)"""
 
 
 @pytest.mark.parametrize(

@@ -103,11 +103,11 @@ def test_correct_programs_run_clean(run):
         "cpp",
         """
         torch::Tensor copied() { float a[3] = {1, 2, 3}; auto t = torch::from_blob(a, {3}); return t.clone(); }
-        float sum(const torch::Tensor& t) { return t.sum().item<float>(); }
+        float total(const torch::Tensor& t) { return t.sum().item<float>(); }
         int main() {
           float local[2] = {4, 5};
           auto borrowed = torch::from_blob(local, {2});
-          std::cout << sum(copied()) << " " << sum(borrowed) << " " << sum(borrowed);
+          std::cout << total(copied()) << " " << total(borrowed) << " " << total(borrowed);
           for (int width : {1, 7, 33, 101}) for (int type : {CV_8UC1, CV_8UC3, CV_16UC3, CV_32FC3}) {
             cv::Mat m(13, width, type, cv::Scalar::all(9)), out;
             for (int how : {cv::INTER_NEAREST, cv::INTER_LINEAR, cv::INTER_AREA, cv::INTER_CUBIC})
@@ -119,7 +119,7 @@ def test_correct_programs_run_clean(run):
             std::vector<cv::Mat> planes; cv::split(m, planes); cv::merge(planes, out);
           }
           torch::conv2d(torch::rand({1, 3, 33, 47}), torch::rand({5, 3, 3, 3})).matmul(torch::rand({45, 7}));
-          std::thread([] { sum(copied()); }).join();
+          std::thread([] { total(copied()); }).join();
         }
         """,
     )

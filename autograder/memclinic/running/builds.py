@@ -59,6 +59,9 @@ def _flags() -> tuple[str, ...]:
         "-fPIC",
         "-pthread",
     ]
+    flags += [
+        "-D_GLIBCXX_NO_ASSERTIONS"
+    ]  # newer libstdc++ would abort before the guard can explain
     flags += ["-Werror=return-type", f"-I{NATIVE}", *["-DCLINIC_OPENCV"] * bool(toolchain.opencv())]
     for library in (toolchain.libtorch(), toolchain.opencv(), toolchain.cuda_runtime()):
         flags += _system(library.includes if library else ())
@@ -75,8 +78,9 @@ def _instrumentation() -> list[str]:
 def folder() -> Path:
     """Where products of this compiler, these libraries and these support sources are kept."""
     libraries = [toolchain.libtorch(), toolchain.opencv(), toolchain.cuda_runtime()]
-    files = [Path(_compiler()), *(library.files[0] for library in libraries if library)]
-    stamps = [(file, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+    compilers = filter(None, (_compiler(), toolchain.tool("g++")))  # clang uses the headers of g++
+    files = [*map(Path, compilers), *(library.files[0] for library in libraries if library)]
+    stamps = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     sources = [file.read_bytes() for file in sorted(NATIVE.rglob("*.*"))]
     return store.root() / store.digest(_flags(), stamps, sources)
 
@@ -164,7 +168,8 @@ def warm() -> None:
 
 def _link_flags(with_torch: bool, with_cuda: bool) -> list[str | Path]:
     torch, opencv, cuda = toolchain.libtorch(), toolchain.opencv(), toolchain.cuda_runtime()
-    names, wrapped, always, if_used = ["program"], [], [guard_library()], []
+    names, wrapped, always = ["program"], [], [guard_library()]
+    if_used: list[Path] = []
     if with_torch and torch:
         names += ["borrowing", "probe"]
         wrapped += WRAPPED + (WRAPPED_OPENCV if opencv else [])

@@ -6,7 +6,7 @@ from memclinic.running.faults import Fault, annotate, without_folders
 from memclinic.running.processes import Ending
 
 # g++ and clang write file:line:column:, and NVIDIA's compilers file(line):.
-DIAGNOSTIC = re.compile(r"^(?P<file>[^\n:(]+)(?::(\d+)(?::\d+)?|\((\d+)\)):\s+(?P<text>.*)$", re.M)
+DIAGNOSTIC = re.compile(r"^(?P<file>[^\n:]+?)(?::(\d+)(?::\d+)?|\((\d+)\)): +(?P<text>.*)$", re.M)
 ERROR = re.compile(r"(?:fatal |catastrophic )?error: (.*)")
 UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])(.+?)'?$", re.M)
 

@@ -7,8 +7,6 @@ import threading
 from types import FrameType
 from typing import Any
 
-import numpy as np
-
 GUARD_JSON = 2048
 PYDATAMEM_SETHANDLER = 304  # its fixed place in NumPy's table of C functions
 _HANDLER_NAME = b"mem_handler"  # the capsule keeps a pointer to these bytes
@@ -53,8 +51,9 @@ def _replace_numpy_allocator() -> None:
     unwrap = ctypes.PYFUNCTYPE(pointer, anything, text)(("PyCapsule_GetPointer", ctypes.pythonapi))
     wrap = ctypes.PYFUNCTYPE(anything, pointer, text, pointer)(("PyCapsule_New", ctypes.pythonapi))
     table = ctypes.cast(
-        unwrap(np._core._multiarray_umath._ARRAY_API, None), ctypes.POINTER(pointer)
-    )  # type: ignore
+        unwrap(sys.modules["numpy._core._multiarray_umath"]._ARRAY_API, None),
+        ctypes.POINTER(pointer),
+    )
     handler = ctypes.addressof(ctypes.c_char.in_dll(_library, "guard_numpy_handler"))
     ctypes.PYFUNCTYPE(anything, anything)(table[PYDATAMEM_SETHANDLER])(
         wrap(handler, _HANDLER_NAME, None)

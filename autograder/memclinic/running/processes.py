@@ -45,8 +45,8 @@ def run_command(
     ours, theirs = socket.socketpair()
     with theirs:
         warden = subprocess.Popen(
-            [sys.executable, "-I", "-S", WARDEN],
-            stdin=theirs,
+            [sys.executable, "-I", "-S", str(WARDEN)],
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             start_new_session=True,  # Jupyter's interrupt goes to the kernel's whole group
         )
@@ -89,7 +89,7 @@ class ForkServer:
             with theirs:
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "memclinic.running.forks"],
-                    stdin=theirs, stdout=log, stderr=log, env=env, start_new_session=True,
+                    stdin=theirs.fileno(), stdout=log, stderr=log, env=env, start_new_session=True,
                 )  # fmt: skip
             ready = b""
             try:

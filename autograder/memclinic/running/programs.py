@@ -109,7 +109,9 @@ def _build(program: Program, executable: Path) -> Fault | None:
     # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
     link = "gpu" not in program.needs or not machine.lacking(["gpu"])
     failure = builds.build(source, program.driver[0] if program.driver else None, executable, link)
-    return failure and compile_errors.explain(failure, program.filename, bool(program.driver))
+    if failure is None:
+        return None
+    return compile_errors.explain(failure, program.filename, bool(program.driver))
 
 
 def _execute(program: Program, folder: Path, executable: Path | None, limits: Limits) -> Ending:

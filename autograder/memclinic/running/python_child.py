@@ -1,6 +1,7 @@
 """What a Python child does between the fork and its exit."""
 
 import atexit
+import io
 import linecache
 import os
 import runpy
@@ -61,8 +62,8 @@ def _become_a_fresh_interpreter(job: dict[str, Any]) -> None:
     sys.argv = [job["filename"], *job["arguments"]]
     sys.path.insert(0, str(Path(job["filename"]).resolve().parent))
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
-    sys.stdout = sys.stderr = open(1, "w", 1, "utf-8", "replace", closefd=False)  # noqa: SIM115
-    sys.stdout.reconfigure(write_through=True)  # type: ignore[attr-defined]
+    unbuffered = io.FileIO(1, "w", closefd=False)  # a crash must not swallow earlier prints
+    sys.stdout = sys.stderr = io.TextIOWrapper(unbuffered, "utf-8", "replace", write_through=True)
     np.random.seed()  # else every fork would draw the same numbers
     torch.default_generator.seed()
     if threads := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]:

@@ -123,7 +123,7 @@ class _Watch:
         if fcntl.ioctl(self.keyboard, termios.FIONREAD, bytes(4)) == bytes(4):
             return "input"
         # Time spent queueing for a core is the machine's doing, not the program's.
-        queued = int((_proc(self.pid, "schedstat").split() or [0, 0])[1]) / 1e9
+        queued = int((_proc(self.pid, "schedstat") or "0 0").split()[1]) / 1e9
         elapsed = time.monotonic() - self.started
         if elapsed - queued > self.job["seconds"] or elapsed > 10 * self.job["seconds"]:
             before = sum(map(_ticks, family))

@@ -178,9 +178,16 @@ void wrap_sized_mat(cv::Mat* mat, cv::Size size, int type, void* data, size_t st
 #endif
 
 // The compiler calls these around each function of the program (-finstrument-functions).
-extern "C" void __cyg_profile_func_enter(void*, void*) {}
+extern "C" void __cyg_profile_func_enter(void*, void*) {
+  void** ours = static_cast<void**>(__builtin_frame_address(0));
+  guard_frame = static_cast<void**>(ours[0]);
+  guard_return_slot = ours + 1;
+}
+
 extern "C" void __cyg_profile_func_exit(void*, void*) {
-  if (stack_loans == 0) return;
-  void** frame = static_cast<void**>(__builtin_frame_address(0));
-  end_frame(reinterpret_cast<char*>(frame), static_cast<char*>(*frame));
+  void** ours = static_cast<void**>(__builtin_frame_address(0));
+  void** ending = static_cast<void**>(ours[0]);
+  if (stack_loans) end_frame(reinterpret_cast<char*>(ours), reinterpret_cast<char*>(ending));
+  guard_frame = static_cast<void**>(ending[0]);
+  guard_return_slot = ending + 1;
 }

@@ -34,6 +34,9 @@ static void release(void) { pthread_mutex_unlock(&lock); }
 static size_t round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
 static int in_arena(const void *p) { return (const char *)p >= arena && (const char *)p < arena_end; }
 
+/* Registered before any library's own fork handlers, which may allocate, so that they run unlocked. */
+__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(acquire, release, release); }
+
 static void *map(void *at, size_t size, int protection) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0);
   void *p = mmap(at, size, protection, flags, -1, 0);
@@ -51,7 +54,6 @@ void guard_start(int native) {
   if (!arena || !blocks) return;
   arena_next = arena + page;
   arena_end = arena + size;
-  pthread_atfork(acquire, release, release);
   on = 1;
 }
 

@@ -35,6 +35,10 @@ struct guard_block {
 /* Set by the Python tracer. After a function returns, its locals die on guard_freeing_line. */
 extern int32_t guard_line, guard_freeing_line, guard_step;
 
+/* The innermost running function of the program: its frame, and where the return address of its
+ * current call lies. Hand-written assembly and JIT code in libraries stop the unwinder; these do not. */
+extern __thread void **guard_frame, **guard_return_slot;
+
 /* Open the channel, catch fatal signals and, unless CLINIC_GUARD is 0, begin guarding. */
 void guard_start(int native);
 int guard_is_on(void);

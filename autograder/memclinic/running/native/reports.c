@@ -18,6 +18,7 @@
 enum { DEPTH = 96, WHERE_ARE_YOU = SIGUSR2 }; /* the warden sends that signal before it kills */
 
 int32_t guard_line, guard_freeing_line, guard_step;
+__thread void **guard_frame, **guard_return_slot;
 static int channel = -1, native, reporting;
 static uintptr_t load_base, code_start, code_end;
 static struct guard_site main_site;
@@ -99,6 +100,15 @@ static void append_stack(struct text *text) {
   append(text, "]");
 }
 
+static void follow_frame_pointers(struct guard_site *site) {
+  void **frame = guard_frame, *caller = frame ? *guard_return_slot : NULL;
+  for (int i = 0; i < GUARD_FRAMES && guard_in_executable(caller) && guard_readable(frame); i++) {
+    site->frames[i] = (uintptr_t)caller - load_base - 1;
+    caller = frame[1];
+    frame = frame[0];
+  }
+}
+
 static int on_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
 
 /* The first thread to arrive reports; the others wait here for the end. */
@@ -106,6 +116,7 @@ static void report(const char *what, int signal, const void *address, const char
   static char buffer[1 << 15];
   struct guard_site site;
   guard_mark(&site, guard_line);
+  if (!site.frames[0]) follow_frame_pointers(&site);
   /* A faulting instruction's address is exact, unlike a return address. */
   if (guard_in_executable(pc)) site.frames[0] = (uintptr_t)pc - load_base;
   if (on_main_thread()) main_site = site, main_site_known = 1;
