@@ -119,10 +119,11 @@ def guard_library() -> Path:
         "-Wl,--as-needed",
         "-Wl,-soname,libguard.so",
     ]
-    return _support(
-        "libguard.so",
-        [*flags, "-x", "c", NATIVE / "guard.c", NATIVE / "reports.c", "-ldl", "-pthread"],
-    )
+    # g++ takes -xc to mean only the next file.
+    sources: list[str | Path] = [
+        word for name in ("guard.c", "reports.c") for word in ("-xc", NATIVE / name)
+    ]
+    return _support("libguard.so", [*flags, *sources, "-ldl", "-pthread"])
 
 
 def _header(tier: str) -> list[str | Path]:
