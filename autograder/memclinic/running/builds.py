@@ -62,7 +62,7 @@ def _flags() -> tuple[str, ...]:
     flags += [
         "-D_GLIBCXX_NO_ASSERTIONS"
     ]  # newer libstdc++ would abort before the guard can explain
-    flags += ["-Werror=return-type", f"-I{NATIVE}", *["-DCLINIC_OPENCV"] * bool(toolchain.opencv())]
+    flags += ["-Wreturn-type", f"-I{NATIVE}", *["-DCLINIC_OPENCV"] * bool(toolchain.opencv())]
     for library in (toolchain.libtorch(), toolchain.opencv(), toolchain.cuda_runtime()):
         flags += _system(library.includes if library else ())
     return tuple(flags)

@@ -144,7 +144,7 @@ at::Tensor tensor(const std::string& name) {
       file.read(static_cast<char*>(values.data_ptr()), values.nbytes());
       return values;
     }
-  TORCH_CHECK(false, "input ", name, " has the unsupported dtype ", dtype);
+  throw std::invalid_argument("input " + name + " has the unsupported dtype " + dtype);
 }
 
 OperationCounter::OperationCounter() {
