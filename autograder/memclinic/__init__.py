@@ -7,6 +7,10 @@ from typing import Any
 _HOMES = {
     "draw": "memory.pictures",
     "show": "memory.pictures",
+    "overlap": "memory.sharing",
+    "watch": "memory.watching",
+    "MemoryHazard": "memory.watching",
+    "DiscardedResultWarning": "memory.watching",
     "data_path": "resources",
     "check": "notebook.magics",
     "load_ipython_extension": "notebook.magics",

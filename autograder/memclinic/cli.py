@@ -66,6 +66,14 @@ def run(
     raise Exit(commands.run(file, context.args, seconds, memory, not unguarded, log))
 
 
+@app.command(context_settings={"ignore_unknown_options": True})
+def explain(
+    text: Annotated[list[str] | None, Argument(metavar="[TEXT]")] = None, as_json: Json = False
+) -> None:
+    """Give the usual causes of an error, pasted or on standard input. Exit 1 if it is not known."""
+    raise Exit(commands.explain(text or [], as_json))
+
+
 @app.command()
 def build() -> None:
     """Regenerate notebooks/ and solutions/ from solutions/source/."""

@@ -147,6 +147,27 @@ def run(
     return int(bool(result.fault))
 
 
+def explain(words: list[str], as_json: bool) -> int:
+    from memclinic import explain
+
+    text = " ".join(words)
+    if text in ("", "-") and not sys.stdin.isatty():
+        raw = sys.stdin.buffer.read()
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
+    if text.strip() in ("", "-"):
+        raise UnusableInput("Give the error in quotes, or send a log: memclinic explain < log.txt")
+    found = explain.recognise(text)
+    if as_json:
+        shown = ("message", "causes", "first", "lesson", "older")
+        print_rows([{name: getattr(error, name) for name in shown} for error in found], as_json)
+    else:
+        unknown = (
+            "No known message is in that text. `memclinic run FILE` may say more about a crash."
+        )
+        print("\n\n".join(map(explain.as_text, found)) or unknown)
+    return int(not found)
+
+
 def build() -> int:
     from memclinic.course.build import build
 
@@ -179,9 +200,12 @@ def verify(
         return 1
     doctor.warm()
     print(f"Verifying {len(work)} cases on: {machine.hardware()}", file=sys.stderr)
-    proofs = list(progress(verify.prove(work, jobs), "Verifying", len(work)))
-    bad = ("failed", "not_run") if require else ("failed",)
-    print_rows([asdict(proof) for proof in proofs if as_json or proof.verdict in bad], as_json)
+    bad, proofs = ("failed", "not_run") if require else ("failed",), []
+    for proof in progress(verify.prove(work, jobs), "Verifying", len(work)):
+        proofs.append(proof)
+        if proof.verdict in bad:
+            print(f"{proof.subject}, {proof.case}: {proof.message}", file=sys.stderr, flush=True)
+    print_rows([asdict(proof) for proof in proofs] * as_json, as_json)
     counts = [
         sum(proof.verdict == status for proof in proofs)
         for status in ("passed", "failed", "not_run")

@@ -1,14 +1,23 @@
 """The few judgements that many checks share, and the inputs that they start from."""
 
+import cv2
 import numpy as np
 
 from memclinic.checks.exercise import Failure, Seen
 from memclinic.memory.pictures import Gallery, Picture, is_image
+from memclinic.memory.sharing import share_bytes
+from memclinic.resources import data_path
 
 
 def noise(rng: np.random.Generator, *shape: int) -> np.ndarray:
     """Random bytes. Never 255, which is what memory that nobody wrote holds under the guard."""
     return rng.integers(1, 255, shape, dtype=np.uint8)
+
+
+def card(rng: np.random.Generator) -> np.ndarray:
+    """The test card in BGR, with enough noise that no stored answer can match it."""
+    clean = np.asarray(cv2.imread(data_path("test_card.png")), np.int16)
+    return (clean + rng.integers(-8, 9, clean.shape)).clip(1, 254).astype(np.uint8)
 
 
 def floats(rng: np.random.Generator, *shape: int) -> np.ndarray:
@@ -55,7 +64,14 @@ def expect_values(
         )
 
 
-def side_by_side(got: np.ndarray, wanted: np.ndarray, *, bgr: bool = False) -> Gallery | None:
+def expect_image(
+    seen: Seen, name: str, wanted: np.ndarray, *, bgr: bool = False, tolerance: float = 1e-5
+) -> None:
+    picture = _side_by_side(seen.array(name), wanted, bgr)
+    expect_values(seen, name, wanted, tolerance=tolerance, picture=picture)
+
+
+def _side_by_side(got: np.ndarray, wanted: np.ndarray, bgr: bool) -> Gallery | None:
     """Your image beside the right one, whether they are stored channels first or last."""
     images = {}
     for title, image in (("yours", got), ("expected", wanted)):
@@ -82,9 +98,8 @@ def expect_same_memory(seen: Seen, name: str, source: str) -> None:
 
 def expect_other_memory(seen: Seen, name: str, source: str) -> None:
     ours, theirs = seen.buffer(name), seen.buffer(source)
-    apart = ours.extent[1] <= theirs.extent[0] or theirs.extent[1] <= ours.extent[0]
     message = f"`{name}` lies in the same memory as `{source}`: a write to one changes the other."
-    expect(ours.device != theirs.device or apart, message, seen.draw(source, name))
+    expect(not share_bytes(ours, theirs), message, seen.draw(source, name))
 
 
 def leaks_nothing(seen: Seen) -> None:

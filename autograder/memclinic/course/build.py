@@ -5,8 +5,11 @@ from typing import Any
 
 import nbformat
 
+from memclinic import explain
 from memclinic.course import lessons
-from memclinic.resources import NOTEBOOKS, SOLUTIONS
+from memclinic.resources import NOTEBOOKS, ROOT, SOLUTIONS
+
+ERRORS_PAGE = ROOT / "docs" / "errors.md"
 
 
 def generated(name: str) -> dict[Path, str]:
@@ -21,12 +24,14 @@ def generated(name: str) -> dict[Path, str]:
 
 def build() -> list[Path]:
     """Returns the files that changed."""
-    changed = []
+    files = {ERRORS_PAGE: explain.as_markdown()}
     for name in lessons.source_names():
-        for path, text in generated(name).items():
-            if not path.exists() or path.read_text() != text:
-                path.write_text(text)
-                changed.append(path)
+        files |= generated(name)
+    changed = [
+        path for path, text in files.items() if not path.exists() or path.read_text() != text
+    ]
+    for path in changed:
+        path.write_text(files[path])
     return changed
 
 

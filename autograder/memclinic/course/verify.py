@@ -16,6 +16,7 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from memclinic.checks import catalogue
 from memclinic.checks.judge import Status, judge
 from memclinic.course import build, lessons
+from memclinic.explain import known_errors
 from memclinic.resources import SOLUTIONS
 from memclinic.running import machine
 
@@ -39,7 +40,7 @@ def plan(names: list[str], *, record: bool) -> list[Callable[[], Proof]]:
         notebooks += [partial(_prove_notebook, lesson, solved, record) for solved in (True, False)]
         for exercise_id, written in lesson.written.items():
             exercises += _cases(exercise_id, written)
-    return [*exercises, *notebooks]  # by then, the notebooks' answers have been built
+    return [*notebooks, *exercises]  # the longest first
 
 
 def prove(work: list[Callable[[], Proof]], jobs: int | None = None) -> Iterator[Proof]:
@@ -149,4 +150,7 @@ def _problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
         return f"{cell.id} ({start}): expected {wanted}, got {_outcome(cell)}: {text[-600:]}"
     if not re.search(str(claim.get("shows", "")), text, re.S):
         return f"{cell.id} ({start}): does not show {claim['shows']!r}: {text[-600:]}"
+    for name in claim.get("error", "").split():
+        if known_errors()[name].position_in(text) is None:
+            return f"{cell.id} ({start}): does not produce the error {name}: {text[-600:]}"
     return None

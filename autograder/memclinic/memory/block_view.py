@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from memclinic.memory.buffers import ROLES, Block, Buffer
+from memclinic.memory.buffers import ROLES, Block, Buffer, Mark
 from memclinic.memory.canvas import FAINT, INK, PAPER, RED, ROLE_COLOURS, WIDTH, Canvas, shorten
-from memclinic.memory.pictures import Mark
 
 LEFT, RIGHT = 2.3, 6.0  # where the bars begin and end, in inches
 TITLE, HEAD, ROW, MARK = 0.36, 0.62, 0.44, 0.3
@@ -66,7 +65,7 @@ def group(buffers: dict[str, Buffer], mark: Mark | None = None) -> list[Group]:
 def text(buffers: dict[str, Buffer], mark: Mark | None) -> str:
     lines = []
     for found in group(buffers, mark):
-        lines.append(f"{_space(found.device)}, {'freed block of ' * found.freed}{found.heading}")
+        lines.append(f"{space(found.device)}, {'freed block of ' * found.freed}{found.heading}")
         for name, buffer in found.buffers.items():
             low, high = (address - found.low for address in buffer.extent)
             lines.append(
@@ -86,7 +85,7 @@ def figure(buffers: dict[str, Buffer], mark: Mark | None) -> Any:
     for device, groups in spaces.items():
         shade = "#f3f3f3" if device == "cpu" else "#e6f3ea"
         canvas.box(0.04, top, WIDTH - 0.08, heights[device], facecolor=shade, edgecolor="#bbbbbb")
-        canvas.text(0.15, top + 0.2, _space(device).upper(), 10, weight="bold", color=FAINT)
+        canvas.text(0.15, top + 0.2, space(device).upper(), 10, weight="bold", color=FAINT)
         y = top + TITLE
         for found in groups:
             _draw_group(canvas, found, y)
@@ -95,7 +94,7 @@ def figure(buffers: dict[str, Buffer], mark: Mark | None) -> Any:
     return canvas.figure
 
 
-def _space(device: str) -> str:
+def space(device: str) -> str:
     return "host memory" if device == "cpu" else f"device memory ({device})"
 
 

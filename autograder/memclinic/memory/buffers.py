@@ -3,7 +3,7 @@
 import ctypes
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,12 +54,18 @@ class Buffer:
         return low, self.address + sum(step for step in reach if step > 0) + self.itemsize
 
     @property
-    def on_host(self) -> bool:
-        return self.device == "cpu"
-
-    @property
     def summary(self) -> str:
         return f"{self.kind} {'×'.join(map(str, self.shape)) or 'scalar'} {self.dtype}"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """An address worth pointing at, such as the one that faulted, in or beside a block."""
+
+    address: int
+    label: str
+    block: Block
+    device: str = "cpu"
 
 
 def is_tensor(value: object) -> bool:
@@ -98,17 +104,28 @@ def _is_bare_address(base: object) -> bool:
     return isinstance(exporter, ctypes.Array) and not exporter._b_needsfree_
 
 
-def _describe_tensor(tensor: Any) -> Buffer:
+def tensor_layout(tensor: Any) -> Buffer | None:
+    """Where a tensor's elements lie, leaving out who owns them. None if that has no answer."""
     if str(tensor.layout) != "torch.strided" or tensor.is_nested or tensor.is_meta:
-        raise TypeError("expected an ordinary strided tensor, not a sparse, nested or meta one")
-    storage, itemsize = tensor.untyped_storage(), tensor.element_size()
-    role, block = "holder", None
-    if _allocated_by_torch(storage):
-        role = "view" if tensor._is_view() else "owner"
-        block = Block(storage.data_ptr(), storage.nbytes())
+        return None
+    try:
+        address, itemsize = tensor.data_ptr(), tensor.element_size()
+    except RuntimeError:  # a wrapper with no memory of its own
+        return None
+    if not address and tensor.numel():
+        return None
     strides = tuple(stride * itemsize for stride in tensor.stride())
     layout = (tuple(tensor.shape), strides, str(tensor.dtype).removeprefix("torch."), itemsize)
-    return Buffer("Tensor", role, str(tensor.device), tensor.data_ptr(), *layout, block)
+    return Buffer("Tensor", "holder", str(tensor.device), address, *layout)
+
+
+def _describe_tensor(tensor: Any) -> Buffer:
+    if not (buffer := tensor_layout(tensor)):
+        raise TypeError("expected an ordinary strided tensor, not a sparse, nested or meta one")
+    if not _allocated_by_torch(storage := tensor.untyped_storage()):
+        return buffer
+    block = Block(storage.data_ptr(), storage.nbytes())
+    return replace(buffer, role="view" if tensor._is_view() else "owner", block=block)
 
 
 def _allocated_by_torch(storage: Any) -> bool:

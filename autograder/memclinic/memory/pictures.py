@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from memclinic.memory.buffers import Block, Buffer, describe, is_tensor
+from memclinic.memory import block_view, element_view, image_view
+from memclinic.memory.buffers import Buffer, Mark, describe, is_tensor
 
 DPI = 120
 
@@ -39,43 +40,32 @@ class Picture:
         alt = html.escape(str(self))
         return f'<img alt="{alt}" style="max-width:100%" src="data:image/png;base64,{data}">'
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def __repr__(self) -> str:
+        return str(self)
 
 
-@dataclass(frozen=True)
-class Mark:
-    """An address worth pointing at, such as the one that faulted, in or beside a block."""
-
-    address: int
-    label: str
-    block: Block
-    device: str = "cpu"
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MemoryMap(Picture):
     buffers: dict[str, Buffer] = field(default_factory=dict)
     mark: Mark | None = None
+    elements: bool = False
 
     def figure(self) -> Any:
-        from memclinic.memory import block_view
-
+        if self.elements:
+            return element_view.figure(self.buffers)
         return block_view.figure(self.buffers, self.mark)
 
     def __str__(self) -> str:
-        from memclinic.memory import block_view
-
+        if self.elements:
+            return element_view.text(self.buffers)
         return block_view.text(self.buffers, self.mark)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Gallery(Picture):
     images: dict[str, np.ndarray]
 
     def figure(self) -> Any:
-        from memclinic.memory import image_view
-
         return image_view.figure(self.images)
 
     def __str__(self) -> str:
@@ -89,11 +79,17 @@ class Gallery(Picture):
 listeners: list[Callable[[Picture], None]] = []
 
 
-def draw(**named_buffers: Any) -> MemoryMap:
-    """Draw where tensors and arrays lie in host and device memory, and who owns each block."""
-    if not named_buffers:
+def draw(view: str = "blocks", /, **named_buffers: Any) -> MemoryMap:
+    """Draw where tensors and arrays lie in host and device memory, and who owns each block.
+
+    `draw("elements", ...)` zooms in, to show each element's index, the strides and shared bytes.
+    """
+    if not named_buffers or not isinstance(view, str):
         raise TypeError("draw() needs something to draw, by name: draw(frame=frame, batch=batch)")
-    picture = MemoryMap({name: describe(value) for name, value in named_buffers.items()})
+    if view not in ("blocks", "elements"):
+        raise ValueError(f'There is no view {view!r}: use "blocks" or "elements".')
+    buffers = {name: describe(value) for name, value in named_buffers.items()}
+    picture = MemoryMap(buffers, elements=view == "elements")
     for listener in listeners:
         listener(picture)
     return picture

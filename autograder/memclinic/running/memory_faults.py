@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from memclinic.memory.buffers import Buffer
-from memclinic.memory.pictures import Mark, MemoryMap
+from memclinic.memory.buffers import Buffer, Mark
+from memclinic.memory.pictures import MemoryMap
 from memclinic.running.channel import Event
 from memclinic.running.faults import Fault, annotate
 from memclinic.running.sites import Site, Sites

@@ -183,9 +183,8 @@ def _pictures(events: list[channel.Event], where: sites.Sites) -> list[Picture]:
     images: dict[str, np.ndarray] = {}
     for event in events:
         if event["event"] == "draw":
-            pictures.append(
-                MemoryMap({name: where.buffer(b) for name, b in event["buffers"].items() if b})
-            )
+            buffers = {name: where.buffer(b) for name, b in event["buffers"].items() if b}
+            pictures.append(MemoryMap(buffers, elements=bool(event["elements"])))
         elif event["event"] == "image" and is_image(image := channel.array_of(event)):
             images[str(event["name"])] = image
         elif event["event"] == "show" and images:

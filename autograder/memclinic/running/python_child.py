@@ -84,7 +84,7 @@ def _forward(picture: pictures.Picture) -> None:
         channel.send("show")
     elif isinstance(picture, pictures.MemoryMap):
         buffers = {name: probe.buffer_json(buffer) for name, buffer in picture.buffers.items()}
-        channel.send("draw", buffers=buffers)
+        channel.send("draw", buffers=buffers, elements=picture.elements)
     print(end=channel.PLACE_MARK, flush=True)
 
 

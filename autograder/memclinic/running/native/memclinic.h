@@ -41,6 +41,8 @@ using Named = std::initializer_list<std::pair<const char*, Buffer>>;
 
 // Draw where the buffers lie in memory, and who owns it.
 void draw(Named buffers);
+// The same, zoomed in: the index of each element, the strides, and the bytes that are shared.
+void draw_elements(Named buffers);
 // Show buffers as images: height x width, or height x width x 3 in RGB order.
 void show(Named images);
 

@@ -116,12 +116,15 @@ at::Tensor Buffer::elements() const {
   return values;
 }
 
-void draw(Named buffers) {
+static void send_map(Named buffers, std::string elements) {
   std::string members;
   for (auto& [name, buffer] : buffers) members += (members.empty() ? "" : ",") + json_string(name) + ":" + buffer.json();
-  send("draw", ",\"buffers\":{" + members + "}");
+  send("draw", ",\"elements\":" + elements + ",\"buffers\":{" + members + "}");
   mark_place_in_output();
 }
+
+void draw(Named buffers) { send_map(buffers, "false"); }
+void draw_elements(Named buffers) { send_map(buffers, "true"); }
 
 void show(Named images) {
   for (auto& [name, image] : images) send_elements("image", name, image);

@@ -1,0 +1,143 @@
+"""`with watch():` stops a PyTorch operation before it damages its own input."""
+
+import linecache
+import sys
+import sysconfig
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from memclinic.memory import discards, hazards, operations
+from memclinic.memory.buffers import tensor_layout
+from memclinic.memory.indexed_writes import FAMILIES, indexed_write
+
+CONVERSIONS = {
+    getattr(torch.Tensor, name)
+    for name in ("to", "cuda", "cpu", "float", "double", "half", "bfloat16")
+}
+_PLUMBING = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parent}/")
+_LIBRARIES = tuple(f"{sysconfig.get_path(name)}/" for name in ("stdlib", "purelib", "platlib"))
+
+
+class MemoryHazard(RuntimeError):
+    """An operation's result would depend on the order of its elements. It has not been run."""
+
+    def __init__(self, problem: str, fix: str = "", filename: str = "", lineno: int = 0) -> None:
+        super().__init__(problem, fix, filename, lineno)
+        self.problem, self.fix, self.filename, self.lineno = problem, fix, filename, lineno
+
+    def __str__(self) -> str:
+        code = linecache.getline(self.filename, self.lineno).strip()
+        place = f"At {Path(self.filename).name}, line {self.lineno} (`{code}`).\n" * bool(
+            self.lineno
+        )
+        return f"{self.problem}\n{place}Fix: {self.fix}"
+
+
+class DiscardedResultWarning(UserWarning):
+    """The result of `.to()`, `.cuda()`, `.cpu()` or a like conversion was thrown away."""
+
+
+@contextmanager
+def watch() -> Iterator[None]:
+    """Check each PyTorch operation that this thread runs, and those of its backward passes.
+
+    Raises MemoryHazard before an operation writes over memory that it still has to read, or writes
+    one address twice. Warns with DiscardedResultWarning of a conversion whose result is not kept.
+    """
+    with _Conversions(), _Writes():
+        yield
+
+
+class _Conversions(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function in CONVERSIONS:
+            frame, level = sys._getframe(1), 2
+            while frame.f_code.co_name == "__torch_function__" and frame.f_back:  # other modes
+                frame, level = frame.f_back, level + 1
+            ours = frame.f_code.co_filename.startswith(_PLUMBING)
+            if not ours and discards.result_is_dropped(frame, function.__name__):
+                advice = (
+                    "It returns a tensor and leaves the original as it was: keep what it returns."
+                )
+                warnings.warn(
+                    f"The result of .{function.__name__}() is thrown away. {advice}",
+                    DiscardedResultWarning,
+                    stacklevel=level,
+                )
+        return function(*args, **(kwargs or {}))
+
+
+class _Writes(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()
+        # `x[i] += y` arrives as three operations: index, add_ and index_put_.
+        self.gathered = (0, 0)  # where the latest index read from, and where its copy lies
+        self.incremented = False
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # else the first operation imports the compiler, which takes seconds
+
+    def __torch_dispatch__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs, operation = kwargs or {}, operations.study(function)
+        if operation.written or operation.name in FAMILIES:
+            with torch._C.DisableTorchFunction():
+                hazard = self._inspect(
+                    operation, dict(zip(operation.arguments, args, strict=False)) | kwargs
+                )
+            if hazard and operation.composite:  # seen whole only in inference mode: judge its parts
+                with self:
+                    return function._op_dk(
+                        torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs
+                    )
+            if hazard:
+                raise MemoryHazard(hazard.problem, hazard.fix, *_users_line())
+        result = function(*args, **kwargs)
+        if operation.name == "index":
+            self.gathered, self.incremented = (_address(args[0]), _address(result)), False
+        return result
+
+    def _inspect(
+        self, operation: operations.Operation, arguments: dict[str, Any]
+    ) -> hazards.Hazard | None:
+        if operation.name in ("add_", "sub_") and _address(arguments["self"]) == self.gathered[1]:
+            self.incremented = True
+        write = indexed_write(operation.name, arguments)
+        if not write:
+            return hazards.in_layouts(operation, arguments, None)
+        increments = self.incremented and self.gathered == (
+            _address(arguments["self"]),
+            _address(write.source),
+        )
+        self.incremented = False
+        try:
+            return hazards.in_layouts(operation, arguments, write) or hazards.in_indices(
+                operation.name, write, increments
+            )
+        except (IndexError, RuntimeError):
+            return None  # the indices or shapes are invalid, and PyTorch's own error says it best
+
+
+def _address(tensor: torch.Tensor | None) -> int:
+    layout = None if tensor is None else tensor_layout(tensor)
+    return layout.address if layout else -1
+
+
+def _users_line() -> tuple[str, int]:
+    """The innermost line outside installed libraries; failing that, outside PyTorch."""
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None)]
+    frames = [place for place in frames if not place[0].startswith(_PLUMBING)]
+    own = [place for place in frames if not place[0].startswith((*_LIBRARIES, "<frozen"))]
+    return (own or frames or [("", 0)])[0]

@@ -1,0 +1,4 @@
+# fails: repairs_views
+def repair(image, positions, value):
+    image = image.contiguous()
+    image.view(-1)[positions] = value

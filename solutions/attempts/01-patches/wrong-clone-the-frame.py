@@ -1,0 +1,3 @@
+# fails: holds_only_its_pixels
+def cut(frame, top, left, height, width):
+    return frame.clone()[top : top + height, left : left + width]

@@ -1,0 +1,5 @@
+// fails: leaves_the_output_alone
+cv::Mat to_mat(const torch::Tensor& output) {
+  torch::Tensor bytes = output.mul_(255).clamp_(0, 255).flip(0).permute({1, 2, 0}).to(torch::kUInt8).contiguous();
+  return cv::Mat(bytes.size(0), bytes.size(1), CV_8UC3, bytes.data_ptr()).clone();
+}

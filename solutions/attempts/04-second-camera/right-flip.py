@@ -1,0 +1,6 @@
+import cv2
+import torch
+
+
+def prepare(frame, height, width):
+    return torch.from_numpy(cv2.resize(frame, (width, height))).flip(2)

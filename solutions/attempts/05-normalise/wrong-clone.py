@@ -1,0 +1,3 @@
+# fails: allocates_once
+def normalise(frame, mean, std):
+    return frame.float().clone().sub_(mean).div_(std)

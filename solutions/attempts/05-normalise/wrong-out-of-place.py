@@ -1,0 +1,3 @@
+# fails: allocates_once
+def normalise(frame, mean, std):
+    return (frame.float() - mean) / std

@@ -1,0 +1,3 @@
+# fails: exception
+def move(model, optimizer, device):
+    model.to(device)

@@ -1,0 +1,7 @@
+# fails: leaves_start_alone
+class Exposure:
+    def __init__(self, start, cameras):
+        self.means = start.expand(cameras, 3).contiguous()
+
+    def update(self, camera, colour):
+        self.means[camera].lerp_(colour, 0.1)

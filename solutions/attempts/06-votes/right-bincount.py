@@ -1,0 +1,2 @@
+def vote(totals, disparities, weights):
+    totals += disparities.bincount(weights, minlength=len(totals))
