@@ -8,7 +8,7 @@ import numpy as np
 from memclinic.memory.buffers import ROLES, Block, Buffer, Mark
 from memclinic.memory.canvas import FAINT, INK, PAPER, RED, ROLE_COLOURS, WIDTH, Canvas, shorten
 
-LEFT, RIGHT = 2.3, 6.0  # where the bars begin and end, in inches
+LEFT, RIGHT = 2.3, 5.85  # where the bars begin and end, in inches
 TITLE, HEAD, ROW, MARK = 0.36, 0.62, 0.44, 0.3
 MOST_RUNS = 120
 
@@ -102,7 +102,7 @@ def _role(buffer: Buffer, found: Group) -> str:
     if found.freed:
         return "dangles"
     if found.block and buffer.extent[1] > found.high:
-        return f"{buffer.extent[1] - found.high:,} bytes too long"
+        return f"{buffer.extent[1] - found.high:,} bytes over"
     return ROLES[buffer.role]
 
 

@@ -55,6 +55,8 @@ class Buffer:
 
     @property
     def summary(self) -> str:
+        if not self.dtype:  # all that is known is an extent
+            return f"claims {self.count:,} bytes"
         return f"{self.kind} {'×'.join(map(str, self.shape)) or 'scalar'} {self.dtype}"
 
 

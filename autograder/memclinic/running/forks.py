@@ -8,6 +8,7 @@ import os
 import signal
 import socket
 import sys
+from importlib import import_module
 
 import cv2  # noqa: F401
 import torch  # noqa: F401
@@ -20,7 +21,12 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
     gc.freeze()  # or each child's first collection would copy the whole heap
     control.sendall(b"r")
-    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+    while True:
+        kind, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+        if not descriptors:
+            os._exit(0)
+        if kind == b"o":  # making an optimizer imports this, which takes longer than torch itself
+            import_module("torch._dynamo")
         if os.fork() == 0:
             try:
                 control.close()
@@ -29,7 +35,6 @@ def main() -> None:
             finally:
                 os._exit(0)
         os.close(descriptors[0])
-    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def _pointing_into(
     }
     if not known and "lent" in block:
         line = sites.line(block["borrowed"])
-        name = f"made at line {line}" if line else "the caller's"
+        name = f"pointer from line {line}" if line else "the caller's"
         known[name] = Buffer(
             "borrows",
             "borrower",

@@ -76,7 +76,7 @@ class ForkServer:
         with self._lock, theirs:
             if self._process is None or self._process.poll() is not None:
                 self._start(guard)
-            socket.send_fds(self._control, [b"j"], [theirs.fileno()])
+            socket.send_fds(self._control, [b"o" if task["optimizes"] else b"j"], [theirs.fileno()])
         return _converse(ours, task, cwd, env, limits)
 
     def _start(self, guard: Path | None) -> None:

@@ -135,6 +135,7 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
         "source": program.source,
         "driver": program.driver and [str(program.driver[0]), program.driver[1]],
         "arguments": program.arguments,
+        "optimizes": "optim" in program.source,
     }
     guard = None if machine.lacking(["compiler"]) else builds.guard_library()
     return FORK_SERVER.run(task, guard, cwd, env, limits)

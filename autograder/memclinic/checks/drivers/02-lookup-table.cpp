@@ -1,7 +1,6 @@
 int main() {
-  return probe::run([] {
+  return probe::run_for_leaks([] {
     torch::Tensor given = probe::tensor("table");
-    probe::Leaks leaks;
     probe::step("making the vector");
     std::vector<float> table(given.data_ptr<float>(), given.data_ptr<float>() + given.numel());
     probe::locate("table", table);

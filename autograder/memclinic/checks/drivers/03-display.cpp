@@ -1,6 +1,5 @@
 int main() {
-  return probe::run([] {
-    probe::Leaks leaks;
+  return probe::run_for_leaks([] {
     probe::step("converting a first map");
     cv::Mat first = to_display(probe::tensor("first"));
     probe::step("converting a second map");

@@ -1,6 +1,5 @@
 int main() {
-  return probe::run([] {
-    probe::Leaks leaks;
+  return probe::run_for_leaks([] {
     cv::Mat frame = probe::mat("frame"), crop = frame(cv::Rect(11, 5, 53, 37));
     probe::step("passing a whole frame");
     probe::record("from the frame", preprocess(frame));

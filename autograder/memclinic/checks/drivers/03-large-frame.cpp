@@ -1,6 +1,5 @@
 int main() {
-  return probe::run([] {
-    probe::Leaks leaks;
+  return probe::run_for_leaks([] {
     for (std::string name : {"colour", "grey"}) {
       probe::step("making a " + name + " Mat");
       cv::Mat frame = probe::mat(name);

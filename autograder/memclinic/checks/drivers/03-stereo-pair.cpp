@@ -1,6 +1,5 @@
 int main() {
-  return probe::run([] {
-    probe::Leaks leaks;
+  return probe::run_for_leaks([] {
     probe::step("loading the left frame");
     torch::Tensor left = load(probe::mat("left"), cv::Size(96, 32));
     probe::step("loading the right frame");

@@ -1,6 +1,5 @@
 int main() {
-  return probe::run([] {
-    probe::Leaks leaks;
+  return probe::run_for_leaks([] {
     torch::Tensor output = probe::tensor("output");
     probe::step("converting two tensors");
     cv::Mat second = to_mat(output.permute({1, 2, 0}).contiguous().permute({2, 0, 1}));

@@ -195,4 +195,14 @@ int run(void (*driver)()) {
   return 0;
 }
 
+int run_for_leaks(void (*driver)()) {
+  static auto round = driver;
+  return run([] {
+    round();
+    double before = guard_live_bytes(1024);
+    round();
+    number("leaked", guard_live_bytes(1024) - before);
+  });
+}
+
 }  // namespace probe

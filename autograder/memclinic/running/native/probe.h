@@ -28,13 +28,10 @@ auto counting(int64_t elements, Work work) {
   return result;
 }
 
-// Declared first in a scope, reports as "leaked" the bytes that the scope leaves allocated.
-struct Leaks {
-  size_t before = guard_live_bytes(1024);
-  ~Leaks() { number("leaked", double(guard_live_bytes(1024)) - before); }
-};
-
 // Prove that the guard sees a freed tensor, run the driver, and say that it reached its end.
 int run(void (*driver)());
+// The same, but twice, reporting as "leaked" the bytes that the second round leaves allocated.
+// What the first leaves may be a library's thread pool, or an answer's own scratch buffer.
+int run_for_leaks(void (*driver)());
 
 }  // namespace probe
