@@ -16,7 +16,7 @@ dead_pixels = Exercise(
 
 def _repaired(seen: Seen, name: str, frame: np.ndarray, image: np.ndarray) -> None:
     image.flat[seen.given["positions"]] = 0
-    context = f"The image was a {name}; here is the whole frame afterwards."
+    context = f"The image was a {name}. The check then read the whole frame."
     untouched = (seen.array(name) == seen.given["frame"]).all()
     expect(not untouched, f"The image was a {name}, and no pixel of it changed.")
     expect_values(seen, name, frame, context)

@@ -106,13 +106,13 @@ def _pointing_into(
         line = sites.line(block["borrowed"])
         name = f"pointer from line {line}" if line else "the caller's"
         known[name] = Buffer(
-            "borrows",
+            "",
             "borrower",
             mark.device,
             block["lent"],
             (block["lent_size"],),
             (1,),
-            "bytes",
+            "",
             1,
         )
     return {name: replace(buffer, block=mark.block) for name, buffer in known.items()}
