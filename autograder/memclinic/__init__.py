@@ -11,11 +11,13 @@ _HOMES = {
     "watch": "memory.watching",
     "MemoryHazard": "memory.watching",
     "DiscardedResultWarning": "memory.watching",
+    "Kernel": "cuda.kernels",
+    "trt": "cuda.tensorrt",
     "data_path": "resources",
     "check": "notebook.magics",
     "load_ipython_extension": "notebook.magics",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name, home in _HOMES.items() if not home.startswith("cuda.")]
 
 
 def __getattr__(name: str) -> Any:

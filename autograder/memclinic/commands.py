@@ -205,6 +205,8 @@ def verify(
         proofs.append(proof)
         if proof.verdict in bad:
             print(f"{proof.subject}, {proof.case}: {proof.message}", file=sys.stderr, flush=True)
+    if record and not any(proof.verdict in bad for proof in proofs):
+        verify.retime(resources.lesson_names(wanted))
     print_rows([asdict(proof) for proof in proofs] * as_json, as_json)
     counts = [
         sum(proof.verdict == status for proof in proofs)

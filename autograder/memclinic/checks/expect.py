@@ -8,6 +8,8 @@ from memclinic.memory.pictures import Gallery, Picture, is_image
 from memclinic.memory.sharing import share_bytes
 from memclinic.resources import data_path
 
+GPU, TENSORRT = ("gpu",), ("tensorrt",)
+
 
 def noise(rng: np.random.Generator, *shape: int) -> np.ndarray:
     """Random bytes. Never 255, which is what memory that nobody wrote holds under the guard."""
@@ -27,6 +29,16 @@ def floats(rng: np.random.Generator, *shape: int) -> np.ndarray:
 def network_input(frame: np.ndarray) -> np.ndarray:
     """Height × width × channels bytes as channels × height × width floats from 0 to 1."""
     return frame.transpose(2, 0, 1).astype(np.float32) / 255
+
+
+def leaky_relu(values: np.ndarray, slope: float) -> np.ndarray:
+    import torch  # only here, as most checks can spare the parent its memory
+
+    return (
+        torch.nn.functional.leaky_relu(torch.tensor(values).float(), slope)
+        .numpy()
+        .astype(values.dtype)
+    )
 
 
 def expect(holds: object, otherwise: str, picture: Picture | None = None) -> None:
@@ -84,6 +96,29 @@ def _side_by_side(got: np.ndarray, wanted: np.ndarray, bgr: bool) -> Gallery | N
     return Gallery(images)
 
 
+def expect_frames(seen: Seen, name: str, wanted: np.ndarray, context: str) -> None:
+    """A stack of frames. If some are in the wrong place, say which they are."""
+    got = seen.array(name)
+    if got.shape == wanted.shape:
+        order = [str(number) for number in range(1, len(wanted) + 1)]
+        found = [
+            next(
+                (
+                    n
+                    for n, frame in zip(order, wanted, strict=True)
+                    if np.allclose(frame, kept, atol=1e-5)
+                ),
+                "?",
+            )
+            for kept in got
+        ]
+        expect(
+            found == order or set(found) == {"?"},
+            f"{context} `{name}` holds frames {', '.join(found)}.",
+        )
+    expect_values(seen, name, wanted, context)
+
+
 def expect_device(seen: Seen, name: str, kind: str) -> None:
     device = seen.buffer(name).device
     expect(device.startswith(kind), f"`{name}` is on {device}, not on {kind}.", seen.draw(name))
@@ -108,3 +143,28 @@ def leaks_nothing(seen: Seen) -> None:
         f"After every result had been dropped, {seen['leaked']:,.0f} bytes were still allocated."
     )
     expect(seen["leaked"] <= 0, message)
+
+
+def runs_ahead(seen: Seen) -> None:
+    """The first two calls do not wait."""
+    expect(
+        seen["ran ahead"],
+        "With the stream busy, the first two calls did not return until it was free.",
+    )
+
+
+def spares_other_streams(seen: Seen) -> None:
+    """It does not wait for the whole device."""
+    expect(
+        not seen["waited for others"],
+        "An unrelated stream was kept busy, and the call waited for that too.",
+    )
+
+
+def passes_no_host_pointer(seen: Seen) -> None:
+    """Your kernel is launched, and is given no pointer to host memory."""
+    expect(seen["launches"], "No Kernel was launched.")
+    expect(
+        not seen["host pointers"],
+        f"{''.join(seen['host pointers'][:1])} is an address in host memory.",
+    )

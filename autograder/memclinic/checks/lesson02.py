@@ -4,6 +4,7 @@ import numpy as np
 
 from memclinic.checks.exercise import Exercise, Seen
 from memclinic.checks.expect import (
+    GPU,
     expect,
     expect_device,
     expect_other_memory,
@@ -12,8 +13,6 @@ from memclinic.checks.expect import (
     floats,
     leaks_nothing,
 )
-
-GPU = ("gpu",)
 
 
 def takes_few_operations(seen: Seen) -> None:

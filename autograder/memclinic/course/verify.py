@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
@@ -81,7 +82,7 @@ def _prove_answer(exercise_id: str, case: str, source: str, reason: str | None) 
     if verdict.status == "not_run":
         return Proof(exercise_id, case, "not_run", verdict.message)
     found = verdict.fault.kind if verdict.fault else None
-    if found == reason:
+    if found in (reason.split("|") if reason else [reason]):
         return Proof(exercise_id, case, "passed", verdict.message)
     wanted = "a pass" if reason is None else reason or "a stated reason"
     return Proof(
@@ -92,26 +93,58 @@ def _prove_answer(exercise_id: str, case: str, source: str, reason: str | None) 
     )
 
 
+def _execute(notebook: Any) -> None:
+    client = NotebookClient(
+        notebook, timeout=600, allow_errors=True, record_timing=False, coalesce_streams=True
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        client.execute(
+            cwd=folder, env={**os.environ, "IPYTHONDIR": folder}, stderr=subprocess.DEVNULL
+        )
+
+
+def retime(names: list[str]) -> None:
+    """Record the cells that show timings again, now that nothing else is using the GPU."""
+    for lesson in map(lessons.read, names):
+        timed = {
+            lessons.cell_id(index)
+            for index, cell in enumerate(lesson.cells)
+            if cell.metadata.get("timed")
+        }
+        if not timed:
+            continue
+        recorded = nbformat.read(SOLUTIONS / f"{lesson.name}.ipynb", 4)
+        cells = [
+            cell
+            for cell in recorded.cells
+            if cell.id in timed or cell.source.startswith("%%answer")
+        ]
+        brief = nbformat.v4.new_notebook(
+            cells=[nbformat.v4.new_code_cell("%load_ext memclinic"), *cells],
+            metadata=recorded.metadata,
+        )
+        _execute(brief)
+        again = {cell.id: cell for cell in brief.cells}
+        recorded.cells = [again.get(cell.id, cell) for cell in recorded.cells]
+        build.record(lesson, recorded, machine.hardware())
+
+
 def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof:
     case = "solution notebook" if solved else "starter notebook"
     notebook = lessons.notebook(lesson, solved=solved)
-    with tempfile.TemporaryDirectory() as folder:
-        client = NotebookClient(
-            notebook, timeout=600, allow_errors=True, record_timing=False, coalesce_streams=True
-        )
-        try:
-            client.execute(
-                cwd=folder, env={**os.environ, "IPYTHONDIR": folder}, stderr=subprocess.DEVNULL
-            )
-        except (CellTimeoutError, DeadKernelError) as error:
-            return Proof(lesson.name, case, "failed", str(error))
+    try:
+        _execute(notebook)
+    except (CellTimeoutError, DeadKernelError) as error:
+        return Proof(lesson.name, case, "failed", str(error))
     claims = {lessons.cell_id(index): cell.metadata for index, cell in enumerate(lesson.cells)}
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     ran = [cell for cell in code if _outcome(cell) not in ("not-run", "not_run")]
     problems = list(filter(None, (_problem(cell, claims.get(cell.id, {}), solved) for cell in ran)))
     if problems:
         return Proof(lesson.name, case, "failed", "\n".join(problems))
-    if len(ran) < len(code):
+    # No points depend on running an engine, which most GPUs of a data centre cannot do with TensorRT-RTX.
+    excused = [cell for cell in code if cell not in ran and "--needs engine" in cell.source]
+    if len(ran) + len(excused) < len(code):
         return Proof(
             lesson.name,
             case,
@@ -120,7 +153,12 @@ def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof
         )
     if record and solved:
         build.record(lesson, notebook, machine.hardware())
-    return Proof(lesson.name, case, "passed", f"{len(code)} cells")
+    return Proof(
+        lesson.name,
+        case,
+        "passed",
+        f"{len(ran)} cells" + f"; not run: {len(excused)} that load an engine" * bool(excused),
+    )
 
 
 def _outcome(cell: Any) -> str:
@@ -142,6 +180,8 @@ def shown_text(cell: Any) -> str:
 
 
 def _problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
+    if claim.get("needs_answers") and not solved:
+        return None
     wanted = claim.get("expect", "finished")
     if cell.metadata.get("nbgrader", {}).get("grade"):
         wanted = "passed" if solved else "failed"

@@ -111,6 +111,9 @@ class ClinicMagics(Magics):
     @argument(
         "--unguarded", action="store_true", help="use the ordinary allocator, as in production"
     )
+    @argument(
+        "--with-answers", metavar="PREFIX", help="first run your Python answers whose ids begin so"
+    )
     @argument("--seconds", type=float, help="the time limit")
     @cell_magic
     def isolated(self, line: str, cell: str) -> None:
@@ -124,6 +127,11 @@ class ClinicMagics(Magics):
             needs=tuple(options.needs),
             guarded=not options.unguarded,
             cwd=Path.cwd(),
+            prelude={
+                name: text
+                for name, text in _answers.items()
+                if name.startswith(options.with_answers or " ")
+            },
             limits=replace(limits, seconds=options.seconds or limits.seconds),
         )
         with _attended():

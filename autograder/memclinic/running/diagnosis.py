@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import replace
 
 from memclinic.memory.buffers import Buffer
-from memclinic.running import memory_faults, toolchain
+from memclinic.running import compile_errors, memory_faults, sanitizer, toolchain
 from memclinic.running.channel import Event
 from memclinic.running.faults import Fault, annotate, without_folders
 from memclinic.running.processes import MB, Ending, Limits
@@ -42,12 +42,14 @@ def diagnose(
         )
     elif "exception" in first:
         used["line"] = first["exception"].get("line") or 0
+    if error := first.get("nvrtc-error"):
+        return compile_errors.explain(Ending(None, 1, error["log"]), error["filename"], False)
     found = _classify(ending, first, used, sites, limits, buffers, goal)
     if found is None:
         return None
     if (doing := sites.doing(used)) and doing not in found.detail:
         found = replace(found, detail=f"{found.detail} The check was {doing}.".strip())
-    return replace(found, log=without_folders(_log(ending, first)))
+    return replace(found, log=found.log or without_folders(_log(ending, first)))
 
 
 def _classify(
@@ -65,6 +67,9 @@ def _classify(
     if ending.stopped:
         headline, detail = _limit(ending.stopped, limits, at)
         return Fault(ending.stopped, headline, detail, annotate((line, "stopped here")))
+    if stray := first.get("kernel-fault"):
+        told = Fault(str(stray["kind"]), str(stray["headline"]), str(stray["detail"]))
+        return sanitizer.enrich(told, stray["report"], stray["filename"])
     if fault and "on-device" in first:
         detail = f"The CPU touched {fault['address']:#x}{at}, and CUDA says that address is in GPU memory."
         return Fault(

@@ -5,9 +5,11 @@ import platform
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 
 from memclinic.running import toolchain
 
+RTX_CAPABILITIES = ((8, 0), (8, 6), (8, 9))  # and 12.x
 CONDA = "or install micromamba, delete .venv/ and run `make lab` again"
 
 
@@ -76,12 +78,56 @@ def _nvcc() -> Finding:
     )
 
 
+def _nvrtc() -> Finding:
+    remedy = (
+        ""
+        if toolchain.has_nvrtc()
+        else "Run `pip install cuda-bindings nvidia-cuda-nvrtc nvidia-cuda-runtime`."
+    )
+    return Finding(not remedy, "NVRTC, for CUDA kernels", remedy)
+
+
+def _tensorrt() -> Finding:
+    if (name := toolchain.tensorrt_module()) and find_spec("onnx"):
+        return Finding(True, f"{name}, for building engines")
+    return Finding(
+        False,
+        "TensorRT",
+        "Run `pip install tensorrt-rtx onnx`, which builds engines even with no GPU.",
+    )
+
+
+def _engine() -> Finding:
+    wanted = "a GPU that the installed TensorRT can run engines on"
+    if lacking(["gpu", "tensorrt"]):
+        return Finding(False, wanted, "No exercise depends on it.")
+    parts = ctypes.c_int(), ctypes.c_int()
+    ctypes.CDLL("libcuda.so.1").cuDeviceComputeCapability(*map(ctypes.byref, parts), 0)
+    major, minor = (part.value for part in parts)
+    if (
+        toolchain.tensorrt_module() == "tensorrt_rtx"
+        and major != 12
+        and (major, minor) not in RTX_CAPABILITIES
+    ):
+        return Finding(
+            False,
+            wanted,
+            f"TensorRT-RTX does not support compute capability {major}.{minor}: install `tensorrt`.",
+        )
+    if (major, minor) < (7, 5):
+        return Finding(False, wanted, f"Compute capability {major}.{minor} is too old.")
+    return Finding(True, wanted)
+
+
 NEEDS = {
     "compiler": _compiler,
     "opencv": _opencv,
     "gpu": _gpu,
     "cuda-headers": _cuda_headers,
     "nvcc": _nvcc,
+    "nvrtc": _nvrtc,
+    "tensorrt": _tensorrt,
+    "engine": _engine,
 }
 
 

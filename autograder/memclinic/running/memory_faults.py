@@ -12,6 +12,9 @@ from memclinic.running.sites import Site, Sites
 LIBRARIES = {
     "libcuda.": "the CUDA driver",
     "libopencv": "OpenCV",
+    "libtensorrt": "TensorRT",
+    "libnvinfer": "TensorRT",
+    "libnvonnx": "TensorRT",
     "cv2": "OpenCV",
     "libtorch": "libtorch",
     "libc10": "libtorch",

@@ -1,9 +1,10 @@
 """The one path for all risky code: source text -> child process -> what was observed."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
-from memclinic.running import builds, channel, compile_errors, diagnosis, machine, sites
+from memclinic.running import builds, channel, compile_errors, diagnosis, machine, sanitizer, sites
 from memclinic.running.faults import Fault
 from memclinic.running.processes import FORK_SERVER, MB, Ending, Limits, run_command
 
@@ -35,6 +36,13 @@ class Program:
     arguments: tuple[str, ...] = ()
     cwd: Path | None = None  # by default, an empty folder
     limits: Limits | None = None
+    prelude: Mapping[str, str] = field(default_factory=dict)  # Python to run first, by name
+
+    @property
+    def is_native(self) -> bool:
+        """Whether it is built into an executable. Bare kernels are compiled inside a Python child."""
+        whole_program = not self.driver and re.search(r"\bint\s+main\s*\(", self.source)
+        return self.language == "cpp" or self.language == "cuda" and bool(whole_program)
 
     @property
     def filename(self) -> str:
@@ -68,31 +76,55 @@ def run(program: Program) -> Run:
         return Run(not_run=machine.lacking(to_run + to_build))
     with tempfile.TemporaryDirectory(prefix="memclinic-", ignore_cleanup_errors=True) as scratch:
         folder, executable = Path(scratch), None
-        if program.language != "python":
+        if program.is_native:
             executable = folder / "program"
             if fault := _build(program, executable):
                 return Run(fault)
         if missing := machine.lacking(to_run):
+            if program.language == "cuda" and not program.is_native:
+                compiled = run(replace(program, driver=None, needs=(), inputs={}))
+                return compiled if compiled.fault else Run(not_run=f"It compiles. {missing}")
             return Run(not_run=missing)
         limits = program.limits or default_limits(program.language, program.needs)
         with open(folder / "events", "w+b") as events:
             ending = _execute(program, folder, executable, limits)
             sent = channel.read_events(events.read())
         try:
-            return _interpret(program, ending, sent, executable, limits)
+            result = _interpret(program, ending, sent, executable, limits)
         except (KeyError, ValueError, TypeError, AttributeError, IndexError, OverflowError):
             headline = "The run's report is garbled, so its memory was probably corrupted."
             return Run(Fault("garbled", headline, log=ending.output))
+        if (
+            executable
+            and result.fault
+            and program.language == "cuda"
+            and result.outcome == "cuda-error"
+        ):
+            return replace(result, fault=_sanitized(program, result.fault, executable, limits))
+        return result
+
+
+def _sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) -> Fault:
+    """Run a CUDA program again under compute-sanitizer, if there is one, to find the kernel's line."""
+    if not (command := sanitizer.command()):
+        return fault
+    env = {**os.environ, "CLINIC_GUARD": "0"}
+    ending = run_command(
+        [*command, executable, *program.arguments], program.cwd or executable.parent, env, limits
+    )
+    return sanitizer.enrich(fault, ending.output, program.filename)
 
 
 def default_limits(language: str, needs: Iterable[str]) -> Limits:
-    return GPU_LIMITS if language == "cuda" or "gpu" in needs else Limits()
+    return (
+        GPU_LIMITS if language == "cuda" or {"gpu", "tensorrt", "engine"} & set(needs) else Limits()
+    )
 
 
 def needs_of(program: Program) -> tuple[list[str], list[str]]:
     """What it takes to build the program, and to run it."""
-    if program.language == "python":
-        return [], list(program.needs)
+    if not program.is_native:
+        return ["nvrtc"] * (program.language == "cuda"), list(program.needs)
     text = program.source + (program.driver[0].read_text() if program.driver else "")
     to_build = ["compiler", *["opencv"] * builds.uses_opencv(text)]
     if program.language == "cuda":
@@ -127,6 +159,7 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
     }
     if not program.path:  # with one thread, a lesson's bug does the same thing on every machine
         env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+        env["TMPDIR"] = str(folder / "work")
     cwd = program.cwd or folder / "work"
     if executable:
         return run_command([executable, *program.arguments], cwd, env, limits)
@@ -135,6 +168,8 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
         "source": program.source,
         "driver": program.driver and [str(program.driver[0]), program.driver[1]],
         "arguments": program.arguments,
+        "kernels": program.language == "cuda",
+        "prelude": dict(program.prelude),
         "optimizes": "optim" in program.source,
     }
     guard = None if machine.lacking(["compiler"]) else builds.guard_library()

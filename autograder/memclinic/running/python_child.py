@@ -30,17 +30,7 @@ def start(job: dict[str, Any]) -> None:
     pictures.listeners.append(_forward)
     status = 0
     try:
-        code = compile(source, filename, "exec", dont_inherit=True)
-        driver = runpy.run_path(job["driver"][0])[job["driver"][1]] if job["driver"] else None
-        guard.start(filename)
-        if driver:
-            probe.canary()
-            exec(code, vars(module))
-            driver(module, **channel.read_inputs())
-            channel.send("complete")
-        else:
-            vars(module).update(channel.read_inputs())
-            exec(code, vars(module))
+        _run(job, module)
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
         if not isinstance(stop.code, int | None):
@@ -55,6 +45,33 @@ def start(job: dict[str, Any]) -> None:
     channel.send("finished", missed=guard.missed())
     _flush_open_files(module)
     os._exit(status)
+
+
+def _run(job: dict[str, Any], module: ModuleType) -> None:
+    filename, source = job["filename"], job["source"]
+    driver = runpy.run_path(job["driver"][0])[job["driver"][1]] if job["driver"] else None
+    answer: Any = module
+    if job["kernels"]:
+        from memclinic.running import kernel_child
+
+        answer, source = kernel_child.load(source, filename, announce=not driver), ""
+    code = compile(source, filename, "exec", dont_inherit=True)
+    guard.start(filename)
+    if driver:
+        probe.canary()
+        exec(code, vars(module))
+        driver(answer, **channel.read_inputs())
+        channel.send("complete")
+        return
+    for name, text in job["prelude"].items():
+        earlier = {"__name__": name}
+        linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+        exec(compile(text, name, "exec", dont_inherit=True), earlier)
+        vars(module).update(
+            {key: value for key, value in earlier.items() if not key.startswith("__")}
+        )
+    vars(module).update(channel.read_inputs())
+    exec(code, vars(module))
 
 
 def _become_a_fresh_interpreter(job: dict[str, Any]) -> None:

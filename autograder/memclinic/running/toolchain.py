@@ -106,10 +106,13 @@ def opencv() -> Library | None:
     return Library((headers,), files, ".".join(numbers))
 
 
-def _cuda_roots() -> list[Path]:
-    wheels = [part for folder in _package("nvidia") for part in sorted(folder.iterdir())]
+def _cuda_wheels() -> list[Path]:
+    return [part for folder in _package("nvidia") for part in sorted(folder.iterdir())]
+
+
+def cuda_roots() -> list[Path]:
     return [
-        *wheels,
+        *_cuda_wheels(),
         *_from_environment("CUDA_HOME"),
         *PREFIX.glob("targets/*"),
         Path("/usr/local/cuda"),
@@ -119,18 +122,43 @@ def _cuda_roots() -> list[Path]:
 @cache
 def cuda_runtime() -> Library | None:
     """NVIDIA's wheels come first, because PyTorch has loaded its runtime from them."""
-    includes = [root / "include" for root in _cuda_roots()]
-    headers = [_holding(name, includes) for name in ("cuda_runtime.h", "crt/host_config.h")]
-    folders = [root / name for root in _cuda_roots() for name in ("lib", "lib64")]
-    folder = _holding("libcudart.so.*", folders)
-    if not folder or not all(headers):
-        return None
-    runtime = min(folder.glob("libcudart.so.*"))
-    headers += [_holding(name, includes) for name in ("nv/target", "cublas_v2.h", "cusparse.h")]
-    found = tuple(dict.fromkeys(filter(None, headers)))
-    return Library(found, (runtime,), runtime.name.removeprefix("libcudart.so."))
+    folder = _holding(
+        "libcudart.so.*", [root / name for root in cuda_roots() for name in ("lib", "lib64")]
+    )
+    # Headers of different releases do not mix, so take them all from the wheels or from one toolkit.
+    for roots in (_cuda_wheels(), *([root] for root in cuda_roots())):
+        includes = [root / "include" for root in roots]
+        headers = [_holding(name, includes) for name in ("cuda_runtime.h", "crt/host_config.h")]
+        if folder and all(headers):
+            runtime = min(folder.glob("libcudart.so.*"))
+            headers += [
+                _holding(name, includes) for name in ("nv/target", "cublas_v2.h", "cusparse.h")
+            ]
+            return Library(
+                tuple(dict.fromkeys(filter(None, headers))),
+                (runtime,),
+                runtime.name.removeprefix("libcudart.so."),
+            )
+    return None
+
+
+def has_nvrtc() -> bool:
+    libraries = _holding(
+        "libnvrtc.so.*", [root / name for root in cuda_roots() for name in ("lib", "lib64")]
+    )
+    return bool(libraries and _holding("bindings", _package("cuda")))
+
+
+def tensorrt_module() -> str | None:
+    """`tensorrt` needs a GPU even to build, so TensorRT-RTX stands in where there is no driver."""
+    has_driver = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg")))  # the second is WSL2's
+    chosen = os.environ.get("MEMCLINIC_TENSORRT")
+    return next(
+        filter(find_spec, [chosen] if chosen else [*["tensorrt"] * has_driver, "tensorrt_rtx"]),
+        None,
+    )
 
 
 def cuda_tool(name: str) -> str | None:
-    folder = _holding(name, [root / "bin" for root in _cuda_roots()])
+    folder = _holding(name, [root / "bin" for root in cuda_roots()])
     return str(folder / name) if folder else tool(name)

@@ -1,0 +1,1 @@
+"""Kernels and TensorRT, for lesson cells, answers and drivers. Imported only in child processes."""

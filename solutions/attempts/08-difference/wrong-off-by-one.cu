@@ -1,0 +1,6 @@
+// fails: out-of-bounds
+extern "C" __global__ void difference(const float* left, const float* right, float* out, int count) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i > count) return;
+  out[i] = fabsf(left[i] - right[i]) > 0 ? fabsf(left[i] - right[i]) : 0;
+}

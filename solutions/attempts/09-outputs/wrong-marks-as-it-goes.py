@@ -1,0 +1,9 @@
+# fails: refuses_unknown_names
+def expose(network, names):
+    tensors = {
+        layer.get_output(n).name: layer.get_output(n)
+        for layer in network
+        for n in range(layer.num_outputs)
+    }
+    for name in names:
+        network.mark_output(tensors[name])

@@ -1,0 +1,22 @@
+import numpy as np
+from memclinic.cuda.plugins import Creator, Plugin, float_fields
+
+
+class PRelu(Plugin):
+    def __init__(self, slopes):
+        super().__init__("ClinicPRelu")
+        self.slopes = np.float32(slopes).copy()
+
+    def clone(self):
+        return PRelu(self.slopes)
+
+    def get_fields_to_serialize(self):
+        return float_fields(slopes=self.slopes)
+
+
+class PReluCreator(Creator):
+    def create_plugin(self, name, fields, phase):
+        return PRelu(fields[0].data)
+
+
+creator = PReluCreator("ClinicPRelu", "slopes")

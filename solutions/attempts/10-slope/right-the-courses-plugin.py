@@ -1,0 +1,3 @@
+from memclinic.cuda.plugins import LeakyReluCreator
+
+creator = LeakyReluCreator()

@@ -1,0 +1,10 @@
+# fails: arrives_in_time
+import torch
+
+
+def upload(frame, copier):
+    with torch.cuda.stream(copier):
+        on_gpu = frame.pin_memory().to("cuda", non_blocking=True)
+    copier.wait_stream(torch.cuda.current_stream())
+    on_gpu.record_stream(torch.cuda.current_stream())
+    return on_gpu
