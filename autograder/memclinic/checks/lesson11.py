@@ -107,7 +107,7 @@ def _activations(rng: np.random.Generator) -> dict[str, np.ndarray]:
     shapes = {
         "image": (1, 64, 224, 224),
         "batch": (3, 8, 16, 32),
-        "odd": (1, 3, 7, 11),
+        "odd": (1, 3, 17, 11),
         "half": (2, 5, 19, 31),
     }
     tensors = {

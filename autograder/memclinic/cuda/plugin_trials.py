@@ -40,12 +40,12 @@ def exercise(plugin_class: Any, slope: float, tensors: dict[str, np.ndarray], ra
     probe.step("calling enqueue on a busy stream")
     with torch.cuda.stream(stream):
         wanted = torch.tensor(tensors[raced]).cuda()
-        x, y, seen = (torch.zeros_like(wanted).copy_(wanted * 0) for _ in range(3))
+        x, y, seen = (torch.zeros_like(wanted) for _ in range(3))
         with streams.bystander() as other:
-            streams.delay(stream)
+            delayed = streams.delay(stream)
             x.copy_(wanted)
             call(tensors[raced], x.data_ptr(), y.data_ptr())
-            probe.value("ran ahead", not stream.query())
+            probe.value("ran ahead", not delayed.query())
             seen.copy_(y)  # the next layer
         probe.record("on a busy stream", seen)
     probe.value("waited for others", other.waited)

@@ -33,10 +33,14 @@ def prepare() -> tuple[Kernel, Any, Any]:
     return kernel, flags, stream
 
 
-def delay(stream: Any) -> None:
-    """Keep a stream busy for long enough that whatever does not wait for it overtakes it."""
+def delay(stream: Any) -> Any:
+    """Keep a stream busy for long enough that whatever does not wait for it overtakes it.
+
+    Returns an event for the end of the delay. The stream itself may be busy with later work.
+    """
     kernel, flags, _ = prepare()
     kernel.launch(1, 1, flags[0:], int(DELAY_SECONDS * 1e9), stream=stream)
+    return stream.record_event()
 
 
 def warm_up(work: Callable[[], object], repeats: int) -> None:

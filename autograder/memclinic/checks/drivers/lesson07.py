@@ -55,19 +55,19 @@ def preview(answer: ModuleType, frame: np.ndarray) -> None:
         torch.cuda.synchronize()
 
         probe.step("calling preview with the current stream busy")
-        streams.delay(main)
+        delayed = streams.delay(main)
         result = answer.preview(tensor.copy_(wanted), side)
-        probe.value("ran ahead", not main.query())
+        probe.value("ran ahead", not delayed.query())
         torch.cuda.synchronize()
         probe.record("slow main", result)
 
         probe.step("calling preview with the side stream busy")
         torch.cuda.synchronize()
-        streams.delay(side)
+        delayed = streams.delay(side)
         result = answer.preview(tensor, side)
         others = [torch.full_like(tensor, 4) for _ in range(8)]
         main.synchronize()
-        probe.value("main ran ahead", not side.query())
+        probe.value("main ran ahead", not delayed.query())
         torch.cuda.synchronize()
         probe.record("slow side", result)
         others.clear()
@@ -83,11 +83,11 @@ def uploader(answer: ModuleType, frames: np.ndarray) -> None:
         streams.warm_up(lambda: kept.upload(frame), len(frames))
         probe.step("uploading five frames through one array")
         with streams.bystander() as other, streams.Traffic() as traffic:
-            streams.delay(torch.cuda.current_stream())
+            delayed = streams.delay(torch.cuda.current_stream())
             for count, frame[...] in enumerate(frames, 1):
                 results.append(kept.upload(frame))
                 if count == 2:
-                    probe.value("ran ahead", not torch.cuda.current_stream().query())
+                    probe.value("ran ahead", not delayed.query())
         if probe.locate("first", results[0]):
             probe.record("uploaded", torch.stack(results))
     probe.value("waited for others", other.waited)

@@ -32,10 +32,10 @@ def upload(answer: ModuleType, frame: np.ndarray) -> None:
         probe.step("warming up")
         streams.warm_up(lambda: answer.upload(torch.zeros_like(tensor), copier).clone(), 3)
         probe.step("uploading a frame with the copier busy")
-        streams.delay(copier)
+        delayed = streams.delay(copier)
         with streams.Traffic() as traffic:
             result = answer.upload(tensor, copier)
-        probe.value("ran ahead", not copier.query())
+        probe.value("ran ahead", not delayed.query())
         probe.record("as the network sees it", result.clone())
     probe.value("on the copier", copier.cuda_stream in traffic.upload_streams)
 
@@ -56,13 +56,13 @@ def fast(answer: ModuleType, frames: np.ndarray) -> None:
         streams.warm_up(lambda: (source.buffer().fill(0), source.submit()), len(frames))
         probe.step("decoding and submitting five frames")
         with streams.bystander() as other, streams.Traffic() as traffic:
-            streams.delay(torch.cuda.current_stream())
+            delayed = streams.delay(torch.cuda.current_stream())
             for count, frame in enumerate(frames, 1):
                 buffers.append(source.buffer())
                 buffers[-1][...] = frame
                 results.append(source.submit())
                 if count == 2:
-                    probe.value("ran ahead", not torch.cuda.current_stream().query())
+                    probe.value("ran ahead", not delayed.query())
         if probe.locate("first", results[0]):
             probe.record("results", torch.stack(results))
     traffic.report()
