@@ -40,7 +40,7 @@ def plain_build_and_run(source: Path) -> None:
     includes = [f"-isystem{folder}" for folder in (*torch.includes, *opencv.includes)]
     places = [f"-Wl,-rpath,{file.parent}" for file in files]
     program = source.with_suffix("")
-    compiler = toolchain.tool("g++") or "g++"
+    compiler = (toolchain.tool("g++") if toolchain.is_clang() else toolchain.compiler()) or "g++"
     subprocess.run(
         [compiler, "-std=c++20", *includes, source, *files, *places, "-o", program], check=True
     )

@@ -75,7 +75,11 @@ def finds_the_disparity(seen: Seen) -> None:
     found = seen.array("disparity")
     expect(found.shape == truth.shape, f"The result has shape {found.shape}, not {truth.shape}.")
     share = (abs(found - truth) <= 1)[:, 40:].mean()
-    expect(share >= 0.9, f"Only {share:.0%} are.", Gallery({"yours": found, "true": truth}))
+    expect(
+        share >= 0.9,
+        f"Only {share:.0%} of the pixels are within one pixel of the truth.",
+        Gallery({"yours": found, "true": truth}),
+    )
 
 
 @match.check

@@ -73,7 +73,7 @@ class Fenced:
         raw[MARGIN : MARGIN + values.nbytes] = POISON
         stray = np.flatnonzero(raw != POISON)
         amiss = (
-            f"Element {(stray[0] - MARGIN) // values.itemsize:,} was written, and it has {values.size:,}."
+            f"It has {values.size:,} elements, and index {(stray[0] - MARGIN) // values.itemsize:,} was written."
             if stray.size
             else None
         )
@@ -124,7 +124,10 @@ class Trial:
             results[name], amiss = memory.read()
             if amiss:
                 raise KernelFault(
-                    "out-of-bounds", "Out of bounds.", f"Outside `{name}`: {amiss}", self
+                    "out-of-bounds",
+                    "Out of bounds.",
+                    f"The kernel wrote outside `{name}`. {amiss}",
+                    self,
                 )
             if memory.array.is_output and (missed := unwritten(results[name])).size:
                 detail = (

@@ -12,7 +12,11 @@ THREAD = re.compile(r"by thread (\(.*?\)) in block (\(.*?\))")
 
 def command() -> list[str] | None:
     path = toolchain.cuda_tool("compute-sanitizer")
-    return [path, "--print-limit", "1", "--show-backtrace", "device"] if path else None
+    return (
+        [path, "--print-limit", "1", "--report-api-errors", "no", "--show-backtrace", "device"]
+        if path
+        else None
+    )
 
 
 def enrich(fault: Fault, report: str, filename: str) -> Fault:

@@ -1,0 +1,36 @@
+"""Whether a racy answer loses every time: each is judged 20 times, on different inputs."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from measure import finish, report
+from memclinic.checks import catalogue
+from memclinic.checks.judge import judge
+from memclinic.course.verify import ATTEMPTS, STATED_REASON
+from memclinic.running import machine
+
+TIMES = 20
+RACES = {
+    "a download read too early": "07-scores/wrong-sleep",
+    "a pinned buffer reused": "07-uploader/wrong-stream-waits-not-host",
+    "a block freed under a side stream": "07-preview/wrong-only-wait",
+    "a plugin on the default stream": "11-enqueue/wrong-default-stream",
+}
+
+if __name__ == "__main__":
+    if missing := machine.lacking(["gpu", "nvrtc", "tensorrt"]):
+        sys.exit(f"Not run. {missing}")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for name, attempt in RACES.items():
+            source = (ATTEMPTS / f"{attempt}.py").read_text()
+            (reason,) = STATED_REASON.findall(source)
+            verdicts = pool.map(
+                partial(judge, catalogue.find(attempt.partition("/")[0]), source), range(TIMES)
+            )
+            caught = sum(
+                bool(verdict.fault and verdict.fault.kind == reason) for verdict in verdicts
+            )
+            report(name, f"caught {caught} times in {TIMES}", caught == TIMES)
+    finish()
