@@ -105,6 +105,7 @@ def test_correct_programs_run_clean(run):
         torch::Tensor copied() { float a[3] = {1, 2, 3}; auto t = torch::from_blob(a, {3}); return t.clone(); }
         float total(const torch::Tensor& t) { return t.sum().item<float>(); }
         int main() {
+          torch::NoGradGuard no_grad; torch::InferenceMode inference; torch::manual_seed(0);
           float local[2] = {4, 5};
           auto borrowed = torch::from_blob(local, {2});
           std::cout << total(copied()) << " " << total(borrowed) << " " << total(borrowed);

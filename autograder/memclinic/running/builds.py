@@ -22,8 +22,8 @@ WRAPPED_CUDA = ["cudaMalloc", "cudaFree", "main"]
 # Whatever <torch/torch.h> offers beyond light.h, and sources whose other files we cannot see.
 BEYOND_TENSORS = re.compile(
     r"torch::(nn|jit|optim|data|autograd|serialize|save|load|pickle|fft|special|nested|sparse"
-    r"|enumtype|profiler|mps|xpu|OrderedDict|ExpandingArray)|namespace\s+(\w+\s*=\s*)?torch\b"
-    r'|#\s*include\s*("|<torch/(?!(torch|script|types|cuda|utils|version)\.h))'
+    r"|enumtype|profiler|mps|xpu|OrderedDict|ExpandingArray|Library)|TORCH_LIBRARY|RecordFunction|namespace\s+(\w+\s*=\s*)?torch\b"
+    r'|#\s*include\s*("|<torch/(?!(torch|script|types|cuda|version)\.h))'
 )
 COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 
@@ -53,8 +53,8 @@ def _flags() -> tuple[str, ...]:
     flags = [
         "-std=c++20",
         "-O0",
-        "-g1",
         "-gdwarf-4",
+        "-g1",  # line numbers only; it must come second, or clang emits types too
         "-fno-omit-frame-pointer",
         "-fPIC",
         "-pthread",
@@ -136,8 +136,16 @@ def _header(tier: str) -> list[str | Path]:
     copy("light.h")
     header = copy(f"{tier}.h")
     notice = "Precompiling libtorch's headers. This happens once, and takes up to a minute."
-    arguments: list[str | Path] = [*_flags(), *_instrumentation(), "-c", "-x", "c++-header", header]
     shadow = [f"-I{NATIVE / 'light'}"] if tier == "light" else []
+    arguments: list[str | Path] = [
+        *shadow,
+        *_flags(),
+        *_instrumentation(),
+        "-c",
+        "-x",
+        "c++-header",
+        header,
+    ]
     if toolchain.is_clang():
         built = _support(f"{tier}.pch", ["-fpch-instantiate-templates", *arguments], notice)
         return [*shadow, "-include-pch", built, "-Xclang", "-fno-validate-pch"]

@@ -1,11 +1,10 @@
 // Precompiled for programs that use only tensors. The rest of <torch/torch.h> would add seconds
 // to every build even when precompiled, so light/ holds empty headers that stand in its way.
+#include <ATen/Parallel.h>
 #include <torch/cuda.h>
 #include <torch/types.h>
-#include <torch/utils.h>
 #include <torch/version.h>
 
-#include <chrono>
 #include <deque>
 #include <fstream>
 #include <iomanip>

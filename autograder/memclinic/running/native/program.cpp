@@ -1,8 +1,10 @@
 // Linked into every C++ and CUDA program: starts the guard and reports how the program ends.
 #include <cxxabi.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <exception>
+#include <iostream>
 #include <new>
 #include <typeinfo>
 
@@ -35,9 +37,17 @@ void* operator new[](std::size_t size) { return allocate(size, __builtin_return_
   std::abort();
 }
 
+// Runs after the program's own destructors. libtorch's would take a tenth of a second, and are skipped.
+static void finish(int status, void*) {
+  send("finished", ",\"missed\":" + std::to_string(guard_missed()));
+  std::cout.flush();
+  std::fflush(nullptr);
+  if (getenv("CLINIC_CHANNEL")) _exit(status);  // compute-sanitizer, which has none, needs a normal exit
+}
+
 __attribute__((constructor(101))) static void start() {
   std::setvbuf(stdout, nullptr, _IONBF, 0);  // a crash must not swallow what was printed before it
   guard_start(1);
   std::set_terminate(report_uncaught);
-  std::atexit([] { send("finished", ",\"missed\":" + std::to_string(guard_missed())); });
+  on_exit(finish, nullptr);
 }
