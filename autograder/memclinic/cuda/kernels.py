@@ -1,6 +1,8 @@
 """CUDA C++ compiled with NVRTC, which needs no GPU, and launched through the driver."""
 
 import ctypes
+import struct
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -9,12 +11,11 @@ from typing import Any
 import numpy as np
 from cuda.bindings import driver, nvrtc
 
-from memclinic.memory.buffers import is_tensor
 from memclinic.running import toolchain
 
 Dimensions = int | tuple[int, ...]
-# Called with each launch's kernel, arguments and stream, for checks that count or inspect them.
-observers: list[Callable[["Kernel", list[Any], int], None]] = []
+# Called with each launch's kernel and arguments (None for those too narrow to be pointers).
+observers: list[Callable[["Kernel", list[Any]], None]] = []
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ class Kernel:
         self._cubin = compiled(source, filename).cubin
         self._function: Any = None
         self._sizes: list[int] = []
+        # A launch of a small kernel costs less than building its arguments afresh would.
+        self._packers: dict[tuple[type, ...], struct.Struct] = {}
+        self._lock = threading.Lock()
 
     def load(self) -> None:
         use_gpu()
@@ -105,6 +109,11 @@ class Kernel:
             raise LookupError(f'there is no `extern "C" __global__` function called {self.name}')
         while not (found := driver.cuFuncGetParamInfo(function, len(self._sizes)))[0]:
             self._sizes.append(found[2])
+        self._slots = (ctypes.c_int64 * len(self._sizes))()
+        first = ctypes.addressof(self._slots)
+        self._pointers = (ctypes.c_void_p * len(self._sizes))(
+            *range(first, first + ctypes.sizeof(self._slots), 8)
+        )
         self._function = function
 
     def launch(self, grid: Dimensions, block: Dimensions, *arguments: Any, stream: Any = 0) -> None:
@@ -115,34 +124,54 @@ class Kernel:
         """
         if self._function is None:
             self.load()
-        if len(arguments) != len(self._sizes):
-            raise TypeError(
-                f"{self.name} takes {len(self._sizes)} arguments, and was given {len(arguments)}"
-            )
-        values = list(map(_as_c, arguments, self._sizes))
-        handle = int(getattr(stream, "cuda_stream", stream))
+        values = [value.data_ptr() if hasattr(value, "data_ptr") else value for value in arguments]
+        packer = self._packers.get(types := tuple(map(type, values))) or self._packer(types)
+        handle = getattr(stream, "cuda_stream", stream)
         for observer in observers:
-            observer(self, values, handle)
-        pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
-        shape = (*_three(grid), *_three(block))
-        call(
-            driver.cuLaunchKernel, self._function, *shape, 0, handle, ctypes.addressof(pointers), 0
-        )
+            observer(
+                self,
+                [
+                    value if size == 8 else None
+                    for value, size in zip(values, self._sizes, strict=True)
+                ],
+            )
+        with self._lock:
+            try:
+                packer.pack_into(self._slots, 0, *values)
+            except struct.error:
+                raise OverflowError(
+                    f"an argument of {self.name} does not fit its parameter: an address for an int?"
+                ) from None
+            call(
+                driver.cuLaunchKernel,
+                self._function,
+                *_three(grid),
+                *_three(block),
+                0,
+                handle,
+                ctypes.addressof(self._pointers),
+                0,
+            )
+
+    def _packer(self, types: tuple[type, ...]) -> struct.Struct:
+        """Lays the arguments out in slots of eight bytes."""
+        if len(types) != len(self._sizes):
+            raise TypeError(
+                f"{self.name} takes {len(self._sizes)} arguments, and was given {len(types)}"
+            )
+        self._packers[types] = struct.Struct("<" + "".join(map(_format, types, self._sizes)))
+        return self._packers[types]
 
 
 def _three(size: Dimensions) -> tuple[int, ...]:
-    return (*size, 1, 1)[:3] if isinstance(size, tuple | list) else (int(size), 1, 1)
+    return (*size, 1, 1)[:3] if isinstance(size, (tuple, list)) else (size, 1, 1)
 
 
-def _as_c(value: Any, size: int) -> Any:
-    if is_tensor(value):
-        value = value.data_ptr()
-    if size in (4, 8) and isinstance(value, int | np.integer):
-        if size == 4 and not -(2**31) <= value < 2**32:
-            raise OverflowError(f"{value:#x} does not fit a 4-byte kernel parameter")
-        return ctypes.c_int32(int(value)) if size == 4 else ctypes.c_int64(int(value))
-    if size in (4, 8) and isinstance(value, float | np.floating):
-        return ctypes.c_float(float(value)) if size == 4 else ctypes.c_double(float(value))
+def _format(kind: type, size: int) -> str:
+    if size in (4, 8) and issubclass(kind, int | np.integer):
+        return "i4x" if size == 4 else "q"
+    if size in (4, 8) and issubclass(kind, float | np.floating):
+        return "f4x" if size == 4 else "d"
     raise TypeError(
-        f"cannot pass {type(value).__name__} as a {size}-byte kernel parameter: pass a tensor or a number"
+        f"cannot pass {kind.__name__} as a {size}-byte kernel parameter: pass a tensor or a number"
     )

@@ -1,6 +1,5 @@
 """Makes races on streams come out the same way every time, and counts what an answer queues."""
 
-import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -97,14 +96,10 @@ class Traffic(TorchDispatchMode):
         super().__exit__(*error)
         kernels.observers.remove(self._on_launch)
 
-    def _on_launch(self, kernel: Kernel, values: list[Any], stream: int) -> None:
+    def _on_launch(self, kernel: Kernel, values: list[Any]) -> None:
         if kernel is not prepare()[0]:
             self.launches += 1
-            wide = [
-                (n, value.value)
-                for n, value in enumerate(values, 1)
-                if isinstance(value, ctypes.c_int64)
-            ]
+            wide = [(n, value) for n, value in enumerate(values, 1) if isinstance(value, int)]
             self.host_pointers += [
                 f"Argument {n} of `{kernel.name}`"
                 for n, address in wide

@@ -23,6 +23,8 @@ class FrameSource:
         self.arrays = [tensor.numpy() for tensor in self.pinned]
         self.copied = [torch.cuda.Event() for _ in range(2)]
         self.bytes = torch.empty_like(self.pinned[0], device="cuda")
+        self.like = torch.empty(self.shape, device="cuda")
+        self.stream = torch.cuda.current_stream()
         self.slot = 0
 
     def buffer(self):
@@ -31,11 +33,10 @@ class FrameSource:
         return self.arrays[self.slot]
 
     def submit(self):
-        stream = torch.cuda.current_stream(self.bytes.device.index)
         self.bytes.copy_(self.pinned[self.slot], non_blocking=True)
-        self.copied[self.slot].record(stream)
-        views = self.bytes.new_empty(self.shape, dtype=torch.float32)
+        self.copied[self.slot].record(self.stream)
+        views = torch.empty_like(self.like)
         to_views.launch(
-            ((self.area + 255) // 256, 2), 256, self.bytes, views, self.area, stream=stream
+            ((self.area + 255) // 256, 2), 256, self.bytes, views, self.area, stream=self.stream
         )
         return self.bytes.view(2, *self.shape[2:], 3).flip(3).permute(0, 3, 1, 2) / 255
