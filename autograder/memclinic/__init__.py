@@ -13,6 +13,7 @@ _HOMES = {
     "DiscardedResultWarning": "memory.watching",
     "data_path": "resources",
     "check": "notebook.magics",
+    "progress": "course.standing",
     "load_ipython_extension": "notebook.magics",
 }
 __all__ = list(_HOMES)
@@ -21,6 +22,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'memclinic' has no attribute {name!r}")
+    if _HOMES[name].startswith(("notebook.", "course.")):
+        import_module("memclinic.platforms").require_supported()
     return getattr(import_module(f"memclinic.{_HOMES[name]}"), name)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Exit, Option
 
-from memclinic import commands
+from memclinic import commands, platforms, study_commands
 from memclinic.errors import RunnerFault, UnusableInput
 
 app = typer.Typer(
@@ -20,6 +20,12 @@ Json = Annotated[bool, Option("--json", help="Print one JSON array.")]
 PASS_ON = {"allow_extra_args": True}
 
 
+@app.callback()
+def _check_the_platform(context: typer.Context) -> None:
+    if context.invoked_subcommand != "explain":  # which only reads text
+        platforms.require_supported()
+
+
 @app.command(context_settings=PASS_ON)
 def lab(
     context: typer.Context,
@@ -27,7 +33,30 @@ def lab(
     start: Annotated[bool, Option(help="Start JupyterLab after copying.")] = True,
 ) -> None:
     """Copy the course to DIR, never over your edits, and open it. After `DIR --` come JupyterLab's options."""
-    raise Exit(commands.lab(folder, start, context.args))
+    raise Exit(study_commands.lab(folder, start, context.args))
+
+
+@app.command()
+def progress(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]")] = None, as_json: Json = False
+) -> None:
+    """Show what you have passed, what is next and what waits for a GPU. DIR is work/, or here."""
+    raise Exit(study_commands.progress(folder, as_json))
+
+
+@app.command()
+def reset(exercise: str, folder: Annotated[Path | None, Argument(metavar="[DIR]")] = None) -> None:
+    """Put an exercise's starter back in your notebook, and keep your attempt in DIR/attempts/."""
+    raise Exit(study_commands.reset(exercise, folder))
+
+
+@app.command()
+def workshop(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    plan: Annotated[str, Option(help="90min, half-day or full-day.")] = "90min",
+) -> None:
+    """Make the attendees' notebooks, and the presenter's slides and run sheet."""
+    raise Exit(study_commands.workshop(folder, plan))
 
 
 @app.command()

@@ -17,7 +17,9 @@ from memclinic.errors import UnusableInput
 LANGUAGES = {".py": "python", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".cu": "cuda"}
 
 
-def print_rows(rows: Sequence[dict[str, Any]], as_json: bool) -> None:
+def print_rows(
+    rows: Sequence[dict[str, Any]], as_json: bool, wrap: Sequence[str] = ("message",)
+) -> None:
     if as_json:
         print(json.dumps(rows, indent=1))
         return
@@ -32,7 +34,7 @@ def print_rows(rows: Sequence[dict[str, Any]], as_json: bool) -> None:
 
     if rows:
         table = Table(
-            *(Column(name, no_wrap=name != "message", overflow="fold") for name in rows[0]),
+            *(Column(name, no_wrap=name not in wrap, overflow="fold") for name in rows[0]),
             box=None,
         )
         for row in rows:
@@ -48,19 +50,6 @@ def progress(items: Any, description: str, total: int | None = None) -> Any:
     return track(
         items, description, total, console=console, transient=True, disable=not console.is_terminal
     )
-
-
-def lab(folder: Path, start: bool, options: list[str]) -> int:
-    from memclinic.course import workspace
-
-    copied = workspace.prepare(folder)
-    print(
-        f"Copied {len(copied)} new files to {folder}. Files that were there are unchanged.",
-        flush=True,
-    )
-    if start:
-        workspace.start_jupyterlab(folder, options)
-    return 0
 
 
 def doctor(warm: bool, as_json: bool) -> int:

@@ -13,11 +13,16 @@ def rows() -> list[dict[str, object]]:
     ]
 
 
-def can_run(exercise: Exercise) -> bool:
+def lacks_for(exercise: Exercise) -> str | None:
+    """The first thing that this machine lacks to check the exercise, such as "an NVIDIA GPU"."""
     to_build, to_run = programs.needs_of(
         programs.Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
     )
-    return not machine.lacking(to_build + to_run)
+    return next((f.detail for f in map(machine.find, to_run + to_build) if not f.present), None)
+
+
+def can_run(exercise: Exercise) -> bool:
+    return not lacks_for(exercise)
 
 
 def report() -> str:

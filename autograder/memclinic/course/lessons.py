@@ -87,7 +87,7 @@ def notebook(lesson: Lesson, *, solved: bool) -> Any:
         if part(cell) == ("solution" if solved else "starter"):
             made = _answer_and_check(cell.source)
         elif part(cell) == "hints" and not solved:
-            made = [v4.new_markdown_cell(_folded(cell.source, lesson.name))]
+            made = [v4.new_markdown_cell(folded(cell.source, lesson.name))]
         elif part(cell) is None or part(cell) == "explanation" and solved:
             new = v4.new_code_cell if cell.cell_type == "code" else v4.new_markdown_cell
             made = [new(cell.source)]
@@ -126,7 +126,7 @@ def _answer_and_check(source: str) -> list[Any]:
     ]
 
 
-def _folded(source: str, name: str) -> str:
+def folded(source: str, name: str) -> str:
     hints = [" ".join(hint.split()) for hint in re.split(r"(?m)^\d\. ", source)[1:]]
     if len(hints) != len(HINTS):
         raise UnusableInput(f"{name}: an exercise has {len(hints)} hints, not {len(HINTS)}.")

@@ -55,15 +55,20 @@ def check(exercise_id: str) -> None:
         raise CheckFailed(error) from None
     if exercise_id not in _answers:
         raise CheckFailed(f"Run the cell that begins with `%%answer {exercise_id}` first.")
-    with _attended():
+    with attended():
         verdict = judge(exercise, _answers[exercise_id])
     display(cards.of_verdict(verdict).bundle, raw=True, metadata={"memclinic": verdict.status})
     if failure := error_for(verdict):
         raise failure
 
 
+def latest_answers() -> dict[str, str]:
+    """The text of each `%%answer` cell that this kernel has run."""
+    return dict(_answers)
+
+
 @contextmanager
-def _attended() -> Iterator[None]:
+def attended() -> Iterator[None]:
     """Show notices of slow steps while they last. Not on stderr, which nbgrader takes for failure."""
     notices = []
     before = builds.announce
@@ -126,7 +131,7 @@ class ClinicMagics(Magics):
             cwd=Path.cwd(),
             limits=replace(limits, seconds=options.seconds or limits.seconds),
         )
-        with _attended():
+        with attended():
             run = programs.run(program)
         display(
             cards.of_run(run, program.source).bundle, raw=True, metadata={"memclinic": run.outcome}
