@@ -82,6 +82,7 @@ def test_formgrader_and_feedback(page, tmp_path, command):
     for step in ("autograde", "generate_feedback"):
         command(step, lesson, module="nbgrader", cwd=course, check=True)
     with browsing.serve(["jupyterlab"], course, tmp_path) as address:
+        page.goto(address("lab"), wait_until="commit")  # which signs in
         page.goto(address(f"formgrader/gradebook/{lesson}/{lesson}"))
         page.get_by_role("link", name="Submission #1").click()
         expect(page.get_by_text("Failed: 00-preview").first).to_be_visible()
@@ -95,14 +96,14 @@ def test_live_slides_run_a_crash(page, presenter, tmp_path):
         page.goto(address())
         expect(page.get_by_text(IDLE)).to_be_visible()
         page.get_by_title(re.compile("Reveal Slideshow")).click()
-        deck = page.frame_locator(".jp-RisePreview iframe, .rise-Preview iframe, iframe").first
+        deck = page.frame_locator("iframe[src*='/rise/']")
         slide = deck.locator("section.present").last
-        expect(run(page, slide)).to_contain_text("This machine can check")
+        expect(run(page, slide.locator(".jp-CodeCell"))).to_contain_text("This machine can check")
         page.keyboard.press("Space")
         expect(slide).to_contain_text("does not stop you")
         page.keyboard.press("Space")
         expect(slide).to_contain_text("Crash something")
-        expect(run(page, slide)).to_contain_text("null pointer")
+        expect(run(page, slide.locator(".jp-CodeCell"))).to_contain_text("null pointer")
         expect(slide.get_by_text("Notes, 0:03")).to_be_hidden()
     assert page.outside == []
 

@@ -8,6 +8,11 @@ from memclinic.memory.pictures import Gallery, Picture, is_image
 from memclinic.memory.sharing import share_bytes
 from memclinic.resources import data_path
 
+HIDDEN_BLOCKS = (
+    "That includes any that an operation makes for itself: on the CPU, arithmetic that mixes "
+    "bytes and floats converts the bytes into a temporary block first."
+)
+
 
 def noise(rng: np.random.Generator, *shape: int) -> np.ndarray:
     """Random bytes. Never 255, which is what memory that nobody wrote holds under the guard."""
@@ -82,6 +87,11 @@ def _side_by_side(got: np.ndarray, wanted: np.ndarray, bgr: bool) -> Gallery | N
             return None
         images[title] = image[..., ::-1] if bgr and image.ndim == 3 else image
     return Gallery(images)
+
+
+def expect_tensor(seen: Seen, name: str) -> None:
+    kind = seen.buffer(name).kind
+    expect(kind == "Tensor", f"`{name}` is of type {kind}, and the caller needs a tensor.")
 
 
 def expect_device(seen: Seen, name: str, kind: str) -> None:

@@ -1,14 +1,15 @@
 """Start here."""
 
 from memclinic.checks.exercise import Exercise, Seen
-from memclinic.checks.expect import expect, expect_values, noise
+from memclinic.checks.expect import expect, expect_tensor, expect_values, noise
 
 preview = Exercise("00-preview", "python", 1, lambda rng: {"frame": noise(rng, 37, 53, 3)})
 
 
 @preview.check
 def returns_the_negative(seen: Seen) -> None:
-    """The result is the frame's negative."""
+    """The result is the frame's negative, as a tensor."""
+    expect_tensor(seen, "result")
     expect_values(seen, "result", 255 - seen.given["frame"])
 
 

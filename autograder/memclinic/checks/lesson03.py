@@ -5,6 +5,7 @@ import numpy as np
 
 from memclinic.checks.exercise import Exercise, Seen
 from memclinic.checks.expect import (
+    HIDDEN_BLOCKS,
     expect,
     expect_same_memory,
     expect_values,
@@ -59,7 +60,10 @@ def converts_crops(seen: Seen) -> None:
 @fifth_frame.check
 def allocates_two_blocks(seen: Seen) -> None:
     """It allocates at most two image-sized blocks."""
-    expect(seen["blocks"] <= 2, f"One call allocated {seen['blocks']:.0f} image-sized blocks.")
+    expect(
+        seen["blocks"] <= 2,
+        f"One call allocated {seen['blocks']:.0f} image-sized blocks. {HIDDEN_BLOCKS}",
+    )
 
 
 fifth_frame.check(leaks_nothing)

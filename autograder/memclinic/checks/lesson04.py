@@ -8,6 +8,7 @@ from memclinic.checks.expect import (
     card,
     expect_image,
     expect_same_memory,
+    expect_tensor,
     expect_values,
     leaks_nothing,
     network_input,
@@ -61,10 +62,13 @@ second_camera = Exercise("04-second-camera", "python", 2, lambda rng: {"frame": 
 @second_camera.check
 def shows_the_resized_frame(seen: Seen) -> None:
     """The tensor holds the resized frame, in RGB."""
+    expect_tensor(seen, "result")
     expect_image(
         seen, "result", cv2.resize(seen.given["frame"], (208, 117))[..., ::-1], tolerance=1
     )
 
+
+second_camera.check(leaves_the_frame_alone)
 
 to_mat = Exercise(
     "04-network-output",

@@ -3,7 +3,14 @@
 import numpy as np
 
 from memclinic.checks.exercise import Exercise, Seen
-from memclinic.checks.expect import expect, expect_device, expect_values, floats, noise
+from memclinic.checks.expect import (
+    HIDDEN_BLOCKS,
+    expect,
+    expect_device,
+    expect_values,
+    floats,
+    noise,
+)
 
 SIDES = ("left", "right")
 batch = Exercise("05-batch", "cpp", 1, lambda rng: {side: noise(rng, 19, 31) for side in SIDES})
@@ -55,7 +62,10 @@ def allocates_once(seen: Seen) -> None:
     """It allocates one image-sized block."""
     for dtype in DTYPES:
         blocks = seen[f"{dtype} blocks"]
-        expect(blocks <= 1, f"For a {dtype} frame it allocated {blocks} image-sized blocks.")
+        expect(
+            blocks <= 1,
+            f"For a {dtype} frame it allocated {blocks} image-sized blocks. {HIDDEN_BLOCKS}",
+        )
 
 
 refiner = Exercise(

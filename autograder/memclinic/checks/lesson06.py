@@ -55,7 +55,7 @@ def leaves_start_alone(seen: Seen) -> None:
             seen,
             name,
             seen.given["start"],
-            f"There were {count} cameras.",
+            f"After making and updating Exposure(start, {count}):",
             picture=seen.draw(name, f"means of {count}"),
         )
 
@@ -125,7 +125,8 @@ def needs_little_scratch(seen: Seen) -> None:
     expect(not seen["large blocks"], "It allocated a block of more than a quarter of the history.")
     expect(
         seen["scratch"] <= size / 4,
-        f"It held {seen['scratch']:,} bytes at once, beside a history of {size:,}.",
+        f"It held {seen['scratch']:,} bytes at once, and a quarter of the history is "
+        f"{size // 4:,}. A block counts for as long as any variable refers to it.",
     )
 
 

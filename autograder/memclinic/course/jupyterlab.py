@@ -9,6 +9,7 @@ from memclinic.course import workspace
 
 # Installing the package registers the extension too. Naming it here keeps a checkout's current.
 EXTENSIONS = Path(__file__).parents[1] / "notebook" / "labextensions"
+SETTINGS = EXTENSIONS.with_name("labsettings")
 
 
 def start(folder: Path, options: list[str]) -> NoReturn:
@@ -21,8 +22,7 @@ def start(folder: Path, options: list[str]) -> NoReturn:
     ]
     command += [f"--LabApp.default_url=/lab/tree/{path.name}" for path in first]
     # No pop-up about news or upgrades in front of a room, and no request to the internet.
-    command += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    command += [f"--LabApp.app_settings_dir={SETTINGS}", "--LabApp.extension_manager=readonly"]
     os.chdir(folder)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
     os.execv(sys.executable, [*command, *["--allow-root"] * (os.geteuid() == 0), *options])

@@ -9,8 +9,16 @@ from nbformat import v4
 from memclinic.course import lessons
 from memclinic.workshop.plans import Part, Session, clock
 
-# Code, its output and a picture are often taller than a projector.
-RISE = {"scroll": True, "transition": "none", "center": False, "width": "90%", "controls": False}
+# Code, its output and a picture are often taller than a projector. The default theme would
+# fetch its fonts from the internet.
+RISE = {
+    "scroll": True,
+    "theme": "white",
+    "transition": "none",
+    "center": False,
+    "width": "90%",
+    "controls": False,
+}
 STARTER_CHECK = "raises-exception"  # Jupyter's tag for a cell at which Run All must not stop
 
 
@@ -20,10 +28,9 @@ def notebook(session: Session) -> Any:
         made = list(_exercise(session.name, part) if part.is_exercise else _section(part))
         made[0].metadata["slideshow"]["slide_type"] = "slide"
         if part.minutes:
-            made.insert(1, _markdown(notes(part), "notes"))
-            if len(made) > 2 and kind(made[2]) == "-":
-                # A cell of no type would join the notes, so they go after what the slide opens with.
-                made.insert(_end_of_opening(made) - 1, made.pop(1))
+            # A cell of no type would join the notes, so they follow all that the slide opens with.
+            later = (i for i, cell in enumerate(made) if i and kind(cell) != "-")
+            made.insert(next(later, len(made)), _markdown(notes(part), "notes"))
         cells += made
     for number, cell in enumerate(cells):
         cell.id = lessons.cell_id(number)
@@ -39,10 +46,6 @@ def notes(part: Part) -> str:
     if part.ask:
         lines += [f"**Ask the room:** {part.ask}", f"**Answer:** {part.answer}"]
     return "\n\n".join(" ".join(line.split()) for line in lines)
-
-
-def _end_of_opening(cells: list[Any]) -> int:
-    return next((i for i in range(2, len(cells)) if kind(cells[i]) != "-"), len(cells))
 
 
 def _markdown(text: str, slide_type: str) -> Any:

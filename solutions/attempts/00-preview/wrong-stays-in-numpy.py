@@ -1,0 +1,3 @@
+# fails: returns_the_negative
+def preview(frame):
+    return 255 - frame

@@ -1,0 +1,3 @@
+# fails: allocates_once
+def normalise(frame, mean, std):
+    return (frame - mean).div_(std)
