@@ -17,7 +17,7 @@ CHROMIUM = next(
 )
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
-PATIENCE = 25  # seconds; the first C++ cell on a machine compiles headers
+PATIENCE = 240  # seconds; the first C++ cell on a machine compiles headers
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """What this machine can run, in the terminal or in a notebook."""
 
+from importlib import import_module
+
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.running import builds, machine, programs
@@ -44,5 +46,6 @@ def report() -> str:
 
 def warm() -> None:
     """Do the slow, one-time builds now."""
+    import_module("matplotlib.font_manager")  # which lists the machine's fonts on first use
     if not machine.lacking(["compiler"]):
         builds.warm()

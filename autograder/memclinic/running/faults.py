@@ -23,7 +23,8 @@ class Fault:
     def listing(self, source: str) -> str:
         """The lines involved, each with what happened there."""
         texts = dict(enumerate(source.split("\n"), 1))
-        shown = {n: shorten(texts[n].strip(), 72) for n in sorted(self.lines) if n in texts}
+        room = max(82 - max(map(len, self.lines.values()), default=0), 40)  # so that none wraps
+        shown = {n: shorten(texts[n].strip(), room) for n in sorted(self.lines) if n in texts}
         width = max(map(len, shown.values()), default=0)
         return "\n".join(f"{n:3}  {text:{width}}  ← {self.lines[n]}" for n, text in shown.items())
 
