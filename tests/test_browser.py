@@ -104,6 +104,7 @@ def test_live_slides_run_a_crash(page, presenter, tmp_path):
         page.keyboard.press("Space")
         expect(slide).to_contain_text("Crash something")
         expect(run(page, slide.locator(".jp-CodeCell"))).to_contain_text("null pointer")
+        expect(slide.locator(".jp-CodeCell .cm-lineNumbers")).to_contain_text("5")
         expect(slide.locator("strong", has_text="Notes, 0:03")).to_be_hidden()
     assert page.outside == []
 

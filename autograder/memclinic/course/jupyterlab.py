@@ -14,12 +14,8 @@ SETTINGS = EXTENSIONS.with_name("labsettings")
 
 def start(folder: Path, options: list[str]) -> NoReturn:
     first = workspace.notebooks(folder)[:1]
-    command = [
-        sys.executable,
-        "-m",
-        "jupyterlab",
-        f"--LabApp.extra_labextensions_path={EXTENSIONS}",
-    ]
+    command = [sys.executable, "-m", "jupyterlab"]
+    command += [f"--{app}.extra_labextensions_path={EXTENSIONS}" for app in ("LabApp", "RiseApp")]
     command += [f"--LabApp.default_url=/lab/tree/{path.name}" for path in first]
     # No pop-up about news or upgrades in front of a room, and no request to the internet.
     command += [f"--LabApp.app_settings_dir={SETTINGS}", "--LabApp.extension_manager=readonly"]

@@ -57,7 +57,7 @@ def _code(cell: Any, recorded: dict[str, list[Any]]) -> str:
         return str(listing)
     if cell.source not in recorded:
         return f"{listing}<p><i>Not run: this cell has no recorded output.</i></p>"
-    return f'{listing}<div class="output">{"".join(map(_output, recorded[cell.source]))}</div>'
+    return f'{listing}<div class="fragment">{"".join(map(_output, recorded[cell.source]))}</div>'
 
 
 def _output(output: Any) -> str:
