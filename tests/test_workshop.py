@@ -29,12 +29,12 @@ def test_every_part_has_notes_and_every_lesson_a_question(lesson):
     assert all(bool(part.ask) == bool(part.answer) for part in parts)
 
 
-def test_a_plan_fills_its_time_and_attendees_need_no_gpu(made):
+def test_a_plan_fills_its_time_and_a_short_one_needs_no_gpu(made):
     sessions = plans.read(made[1])
     assert 0 <= LENGTHS[made[1]] - sum(session.minutes for session in sessions) <= 5
     chosen = [part.key for session in sessions for part in session.parts if part.is_exercise]
     assert [row.exercise for row in standing.of_folder(made[0] / "attendees", {}).rows] == chosen
-    assert not any("gpu" in catalogue.find(name).needs for name in chosen)
+    assert made[1] == "full-day" or not any("gpu" in catalogue.find(name).needs for name in chosen)
 
 
 def test_only_the_presenter_has_the_fixes_and_they_start_hidden(made):
