@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.skipif(
     not browsing.CHROMIUM, reason="Not run. No Chromium is on the PATH."
 )
+QUOTES_A_KERNEL = '%%answer 08-sizes\nimport torch\nk = """\n__global__ void f() {}"""\n'
 IDLE = re.compile(r"ipykernel\) \| Idle")
 
 
@@ -60,6 +61,9 @@ def test_crash_fail_fix_and_pass(page, tmp_path):
         expect(crashing.locator(".cm-content")).to_have_attribute("data-language", "cpp")
         expect(crashing.locator(".cm-lineNumbers")).to_contain_text("12")
         expect(run(page, crashing, "print(kept)  # clinic::draw")).to_have_text("42")
+
+        crashing.locator(".cm-content").fill(f"{QUOTES_A_KERNEL}# clinic::draw")
+        expect(crashing.locator(".cm-content")).to_have_attribute("data-language", "python")
 
         answer = "%%answer 03-stereo-pair"
         expect(run(page, cell(page, answer))).to_contain_text("Answer kept")

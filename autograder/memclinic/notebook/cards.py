@@ -34,7 +34,7 @@ class Card:
 def of_run(run: Run, source: str) -> Card:
     card = _output(run)
     if run.not_run:
-        elsewhere = RECORDED if "GPU" in run.not_run else ""
+        elsewhere = RECORDED if "an NVIDIA GPU" in run.not_run else ""
         return _framed(BLUE, _sentence("Not run.", f"{run.not_run} {elsewhere}"))
     if run.fault:
         card += _framed(RED, _fault(run.fault, source))

@@ -6,15 +6,23 @@
 (() => {
   const CPP = "text/x-c++src";
   const MAGIC = /^\s*%%(answer|isolated)\b/;
-  // An answer's first line does not name its language, but no Python answer looks like this.
-  const IS_CPP = /^\s*%%isolated\s+(cpp|cuda)\b|^\s*%%answer\b[^]*^(#include\s*[<"]|(extern "C" )?__global__\b)/m;
 
-  function follow(cell, notebook) {
+  // An answer's first line does not name its language, and a Python answer may quote a kernel.
+  function isCpp(text) {
+    const named = /^\s*%%isolated\s+(\w+)/.exec(text);
+    if (named) return named[1] !== "python";
+    return /^#include\b|\b__global__\b/m.test(text) && !/^(import|from|def) /m.test(text);
+  }
+
+  function follow(cell, notebook, languages) {
     let numbered = false;
-    const update = () => {
+    const update = async () => {
+      // The editor loads a language in the background, and keeps whichever arrives last.
+      await languages.getLanguage(cell.model.mimeType);
+      if (cell.isDisposed) return;
       const text = cell.model.sharedModel.getSource();
       const ours = MAGIC.test(text);
-      if (ours && IS_CPP.test(text)) cell.model.mimeType = CPP;
+      if (ours && isCpp(text)) cell.model.mimeType = CPP;
       else if (ours && cell.model.mimeType === CPP) cell.model.mimeType = notebook.codeMimetype;
       if (ours && (!numbered || cell.editor?.getOption("lineNumbers") === false)) {
         cell.updateEditorConfig({ lineNumbers: true });
@@ -28,14 +36,14 @@
     update();
   }
 
-  function activate(app, tracker) {
+  function activate(app, tracker, languages) {
     const followed = new WeakSet();
     const attach = ({ content: notebook }) => {
       const scan = () => {
         for (const cell of notebook.widgets) {
           if (cell.model.type === "code" && !followed.has(cell)) {
             followed.add(cell);
-            follow(cell, notebook);
+            follow(cell, notebook, languages);
           }
         }
       };
@@ -52,9 +60,11 @@
       shared = scope;
     },
     async get() {
-      const [provider] = Object.values(shared["@jupyterlab/notebook"]);
-      const { INotebookTracker } = (await provider.get())();
-      const plugin = { id: "memclinic:cells", autoStart: true, requires: [INotebookTracker], activate };
+      const load = async (name) => (await Object.values(shared[name])[0].get())();
+      const { INotebookTracker } = await load("@jupyterlab/notebook");
+      const { IEditorLanguageRegistry } = await load("@jupyterlab/codemirror");
+      const requires = [INotebookTracker, IEditorLanguageRegistry];
+      const plugin = { id: "memclinic:cells", autoStart: true, requires, activate };
       return () => ({ __esModule: true, default: plugin });
     },
   };
