@@ -32,10 +32,14 @@ def uses_two_buffers(seen: Seen) -> None:
 
 @recorder.check
 def waits_only_when_it_must(seen: Seen) -> None:
-    """The first two calls do not wait."""
+    """A call waits only for the buffer that it needs."""
     expect(
         seen["ran ahead"],
         "With the worker busy, the first two calls did not return until it was free.",
+    )
+    expect(
+        seen["third ran ahead"],
+        "The third call waited for the second frame, which is in the other buffer.",
     )
 
 

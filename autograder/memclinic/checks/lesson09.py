@@ -39,8 +39,8 @@ def builds_a_good_model(seen: Seen) -> None:
 @nightly.check
 def reports_a_bad_file(seen: Seen) -> None:
     """A model that does not parse raises RuntimeError, with the parser's explanation."""
-    _expect_raised(seen, "a file that was cut short", "RuntimeError", "MODEL_DESERIALIZE_FAILED")
-    _expect_raised(seen, "an unknown operator", "RuntimeError", "Mystery")
+    _expect_raised(seen, "a file that was cut short", "RuntimeError", seen["the parser says"])
+    _expect_raised(seen, "an unknown operator", "RuntimeError", "not found")
 
 
 @nightly.check
@@ -94,6 +94,15 @@ def keeps_the_values(seen: Seen) -> None:
     planes = seen.given["frame"].transpose(0, 3, 1, 2).astype(np.float32)
     for name in (*UNFIT, "a fit tensor"):
         expect_values(seen, f"from {name}", planes[..., 2:] if name == "a crop" else planes)
+
+
+@binding.check
+def is_on_the_device(seen: Seen) -> None:
+    """It is on the device that was asked for."""
+    expect(
+        seen["device"] == "meta",
+        f"Asked for the device meta, it gave a tensor on {seen['device']}.",
+    )
 
 
 @binding.check

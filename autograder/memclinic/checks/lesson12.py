@@ -13,6 +13,7 @@ from memclinic.checks.expect import (
     expect_device,
     expect_frames,
     expect_image,
+    expect_tensor,
     expect_values,
     floats,
     leaky_relu,
@@ -41,6 +42,7 @@ read = Exercise("12-read", "python", 3, lambda rng: {})
 @read.check
 def reads_every_frame(seen: Seen) -> None:
     """The list holds each of the clip's frames."""
+    expect_tensor(seen, "first")
     expect_frames(seen, "frames", _clip(), "The clip has 12 frames.")
 
 
@@ -79,6 +81,15 @@ def finds_the_disparity(seen: Seen) -> None:
         share >= 0.9,
         f"Only {share:.0%} of the pixels are within one pixel of the truth.",
         Gallery({"yours": found, "true": truth}),
+    )
+
+
+@match.check
+def activates_the_scores(seen: Seen) -> None:
+    """Every score passes through the activation."""
+    expect(
+        seen["activated"] >= 40 * 188 * 620,
+        f"Of 40 × 188 × 620 scores, the activation saw {seen['activated']:,}.",
     )
 
 

@@ -1,4 +1,5 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 
@@ -9,21 +10,25 @@ from memclinic.running import probe
 
 
 def recorder(answer: ModuleType, frames: np.ndarray) -> None:
-    saved, buffers, free = [], [], threading.Event()
+    saved: list[np.ndarray] = []
+    buffers, third_written = [], threading.Event()
 
     def save(buffer: np.ndarray) -> None:
+        if len(saved) == 1:  # the second frame, for which the third call has no reason to wait
+            probe.value("third ran ahead", third_written.wait(1.5))
         saved.append(np.array(buffer))
         buffers.append(buffer)
 
     probe.step("writing six frames while the worker is busy")
     with ThreadPoolExecutor(1) as worker:
-        busy = worker.submit(free.wait, 1.0)
+        busy = worker.submit(time.sleep, 0.7)
         kept, frame = answer.Recorder(worker, save, frames.shape[1:]), np.empty_like(frames[0])
         for count, frame[...] in enumerate(frames, 1):
             kept.write(frame)
             if count == 2:
                 probe.value("ran ahead", not busy.done())
-        free.set()
+            if count == 3:
+                third_written.set()
     probe.record("saved", np.array(saved))
     probe.value("buffers", len({buffer.ctypes.data for buffer in buffers}))
 

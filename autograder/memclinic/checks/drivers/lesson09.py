@@ -29,7 +29,7 @@ def _attempt(case: str, call: Callable[[], object]) -> None:
 
 
 def nightly(answer: ModuleType, width: np.ndarray) -> None:
-    from memclinic.cuda.engines import onnx_model
+    from memclinic.cuda.engines import LOGGER, new_network, onnx_model, trt
 
     good = onnx_model(
         f"head (float[1,{width}] x) => (float[1,{width}] depth{width}) {{ depth{width} = Relu(x) }}"
@@ -42,6 +42,10 @@ def nightly(answer: ModuleType, width: np.ndarray) -> None:
         "has the output",
         isinstance(plan, bytes) and plan != good and f"depth{width}".encode() in plan,
     )
+    builder, network = new_network()
+    parser = trt.OnnxParser(network, LOGGER)
+    parser.parse(good[:30])
+    probe.value("the parser says", parser.get_error(0).desc())
     for case, model in {
         "a file that was cut short": good[:30],
         "an unknown operator": onnx_model(
@@ -88,9 +92,9 @@ def filter(answer: ModuleType, gains: np.ndarray) -> None:
 
 
 def binding(answer: ModuleType, frame: np.ndarray) -> None:
-    def call(tensor: torch.Tensor) -> Any:
+    def call(tensor: torch.Tensor, device: str = "cpu") -> Any:
         return answer.bindable(
-            tensor, torch.device("cpu"), torch.float32, (1, 3, 16, 24), (2, 3, 32, 48)
+            tensor, torch.device(device), torch.float32, (1, 3, 16, 24), (2, 3, 32, 48)
         )
 
     permuted = torch.tensor(frame).permute(0, 3, 1, 2)
@@ -105,5 +109,7 @@ def binding(answer: ModuleType, frame: np.ndarray) -> None:
     for name, tensor in cases.items():
         probe.step(f"passing {name}")
         probe.record(f"from {name}", call(tensor))
+    probe.step("asking for the meta device")
+    probe.value("device", str(getattr(call(fit, "meta"), "device", None)))
     for shape in ((1, 3, 19, 49), (2, 3, 15, 31), (1, 3, 19)):
         _attempt(f"shape {shape}", partial(call, torch.zeros(shape)))

@@ -9,7 +9,9 @@ from memclinic.running import probe
 
 def read(answer: ModuleType) -> None:
     probe.step("reading the clip")
-    probe.record("frames", torch.stack(list(answer.read_clip(data_path("clip.avi")))))
+    frames = answer.read_clip(data_path("clip.avi")) or [None]
+    if probe.locate("first", frames[0]):
+        probe.record("frames", torch.stack([torch.as_tensor(frame) for frame in frames]))
 
 
 def split(answer: ModuleType, frame: np.ndarray) -> None:
@@ -20,7 +22,12 @@ def split(answer: ModuleType, frame: np.ndarray) -> None:
 def match(answer: ModuleType, views: np.ndarray) -> None:
     tensor = torch.tensor(views).contiguous()
     probe.step("matching a pair from the clip")
-    probe.record("disparity", answer.Matcher(torch.nn.LeakyReLU(0.25))(tensor))
+    activation, activated = torch.nn.LeakyReLU(0.25), []
+    activation.register_forward_hook(
+        lambda module, inputs, result: activated.append(result.numel())
+    )
+    probe.record("disparity", answer.Matcher(activation)(tensor))
+    probe.value("activated", sum(activated))
     probe.record("views", tensor)
 
 
