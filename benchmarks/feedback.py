@@ -67,7 +67,7 @@ def cpp(folder: Path) -> None:
 
 def python() -> None:
     def fresh(code: str) -> float:
-        return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True), 5)
+        return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True), 3)
 
     answer = lessons.read("00_start_here").written["00-preview"].solution
     sooner(
