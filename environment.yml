@@ -15,6 +15,8 @@ dependencies:
   - binutils
   - jupyterlab
   - nbgrader
+  - bubblewrap
+  - distributed
   - jupytext
   - matplotlib-base
   - typer

@@ -1,7 +1,9 @@
 """The `memclinic` command's arguments. commands.py does the work."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import typer
@@ -98,13 +100,72 @@ def verify(
     raise Exit(commands.verify(lessons or [], require or [], record, jobs, as_json))
 
 
+CourseFolder = Annotated[Path, Argument(metavar="DIR")]
+Lessons = Annotated[str | None, Option(help="Such as 03,05. By default, all.")]
+Roster = Annotated[Path | None, Option(help="The class list, as CSV. It is remembered.")]
+
+
+def _grading() -> ModuleType:
+    """Imported late, because nbgrader takes a second to load."""
+    return import_module("memclinic.grading.commands")
+
+
 @app.command()
 def course(
-    folder: Annotated[Path, Argument(metavar="DIR")],
-    lessons: Annotated[str | None, Option(help="Such as 03,05. By default, all.")] = None,
+    folder: CourseFolder,
+    lessons: Lessons = None,
+    gpu: Annotated[bool, Option(help="Give points for exercises that need a GPU.")] = True,
+    hints: Annotated[bool, Option(help="Keep the hints in the release.")] = True,
+    roster: Roster = None,
 ) -> None:
-    """Make a standard nbgrader course in DIR, or add lessons to one."""
-    raise Exit(commands.course(folder, lessons))
+    """Make a standard nbgrader course in DIR, or add lessons or a roster to one."""
+    raise Exit(_grading().course(folder, lessons, gpu, hints, roster))
+
+
+@app.command()
+def collect(
+    folder: CourseFolder,
+    archive: Annotated[Path, Argument(metavar="ARCHIVE")],
+    roster: Roster = None,
+    lesson: Annotated[str | None, Option(help="Place only this lesson's notebooks.")] = None,
+    timezone: Annotated[
+        str | None, Option(help="Of Blackboard's times, such as Europe/Paris. By default, local.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Place a Canvas, Moodle or Blackboard zip, or a folder. Exit 1 if a file was not placed."""
+    raise Exit(_grading().collect(folder, archive, roster, lesson, timezone, as_json))
+
+
+@app.command()
+def grade(
+    folder: CourseFolder,
+    lessons: Lessons = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Answers at once. By default, one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the answers to this Dask cluster.")
+    ] = None,
+    sandbox: Annotated[bool, Option(help="Isolate the answers, or refuse to grade.")] = True,
+    force: Annotated[bool, Option("--force", help="Run answers that were judged before.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Grade into the gradebook, and write feedback and a summary. Exit 1 if the runner failed."""
+    raise Exit(_grading().grade(folder, lessons, jobs, scheduler, sandbox, force, as_json))
+
+
+@app.command()
+def export(
+    folder: CourseFolder,
+    style: Annotated[str, Option("--format", help="plain, canvas or moodle.")] = "plain",
+    lessons: Lessons = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="By default, standard output.")
+    ] = None,
+) -> None:
+    """Write the grades as CSV. A total that is pending is left empty."""
+    raise Exit(_grading().export(folder, lessons, style, output))
 
 
 def main() -> None:

@@ -215,13 +215,3 @@ def verify(
         file=sys.stderr if as_json else sys.stdout,
     )
     return int(any(proof.verdict in bad for proof in proofs))
-
-
-def course(folder: Path, lessons: str | None) -> int:
-    from memclinic.grading.course import create
-
-    added = create(folder, resources.lesson_names(lessons.split(",") if lessons else None))
-    print(
-        f"Added to {folder}: {', '.join(added) or 'nothing new'}. Hand out what is in {folder / 'release'}."
-    )
-    return 0

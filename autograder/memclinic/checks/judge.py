@@ -1,8 +1,9 @@
 """Runs an answer and applies its exercise's checks. Every verdict comes from here."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -52,13 +53,18 @@ class Verdict:
         return self.fault.message if self.fault else self.not_run or "All checks passed."
 
 
-def judge(exercise: Exercise, source: str | None, seed: int = 0) -> Verdict:
+def judge(
+    exercise: Exercise,
+    source: str | None,
+    seed: int = 0,
+    execute: Callable[[Program], Run] = programs.run,
+) -> Verdict:
     """Judge an answer cell's text, in which an empty first line stands for the `%%answer` line."""
     if source is None:
         detail = f"No cell begins with `%%answer {exercise.id}`."
         return Verdict(exercise, run=Run(Fault("no-answer", "No answer.", detail)))
-    given = exercise.inputs(np.random.default_rng([seed, zlib.crc32(exercise.id.encode())]))
-    run = programs.run(
+    given = inputs_of(exercise, seed)
+    run = execute(
         Program(
             exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
         )
@@ -73,6 +79,10 @@ def judge(exercise: Exercise, source: str | None, seed: int = 0) -> Verdict:
         detail = "The answer keeps so many blocks alive that the guard could not watch them all."
         results.append(Result("It leaves the guard able to see.", Fault("unguarded", "", detail)))
     return Verdict(exercise, source, run, results)
+
+
+def inputs_of(exercise: Exercise, seed: int) -> dict[str, Any]:
+    return exercise.inputs(np.random.default_rng([seed, zlib.crc32(exercise.id.encode())]))
 
 
 def _apply(check: Check, seen: Seen) -> Result:

@@ -2,26 +2,22 @@
 
 from typing import Any
 
-from memclinic.grading.preprocessors import FlagNotRun, JudgeAnswers
+OURS = "memclinic.grading.preprocessors"
 
 
 def configure(config: Any) -> None:
     # source/ holds the starters, which ClearSolutions would replace with empty stubs.
-    config.GenerateAssignment.preprocessors = _stock(
-        "IncludeHeaderFooter",
-        "LockCells",
-        "ClearOutput",
-        "CheckCellMetadata",
-        "ComputeChecksums",
-        "SaveCells",
-        "CheckCellMetadata",
-    )
-    config.Autograde.autograde_preprocessors = [
-        JudgeAnswers,
-        *_stock("SaveAutoGrades"),
-        FlagNotRun,
-        *_stock("AssignLatePenalties", "CheckCellMetadata"),
+    config.GenerateAssignment.preprocessors = [
+        *_stock("IncludeHeaderFooter", "LockCells"),
+        f"{OURS}.ClearMarkedSolutions",
+        *_stock("ClearOutput", "CheckCellMetadata", "ComputeChecksums", "SaveCells"),
+        *_stock("ClearHiddenTests", "ClearMarkScheme", "ComputeChecksums", "CheckCellMetadata"),
     ]
+    config.Autograde.pre_convert_hook = f"{OURS}.expect_one_notebook"
+    config.Autograde.exporter_class = f"{OURS}.InstructorsCopy"
+    config.Autograde.sanitize_preprocessors = []
+    config.Autograde.autograde_preprocessors = [f"{OURS}.JudgeAnswers"]
+    config.ExportApp.plugin_class = "memclinic.grading.export.PlainExport"
     # Validate runs the whole notebook, and the first C++ cell on a machine builds headers.
     config.Execute.timeout = 600
 

@@ -1,17 +1,23 @@
 """Makes a standard nbgrader course: one assignment a lesson, named as its notebook."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbgrader.converters import GenerateAssignment, NbGraderException
+from nbgrader.coursedir import CourseDirectory
 
 from memclinic import resources
+from memclinic.checks import catalogue
 from memclinic.errors import RunnerFault, UnusableInput
+from memclinic.grading.layout import CONFIG, Course
 
-CONFIG = "nbgrader_config.py"
+HINTS = "<details><summary>Hint 1"
+PRACTICE = "**Practice only.** This exercise needs a GPU, and carries no points in this course."
 
 
-def create(folder: Path, lessons: list[str]) -> list[str]:
+def create(folder: Path, lessons: list[str], gpu: bool = True, hints: bool = True) -> list[str]:
     """Add the lessons that the course lacks, and return them. What is there is left as it is."""
     config = folder / CONFIG
     try:
@@ -20,17 +26,36 @@ def create(folder: Path, lessons: list[str]) -> list[str]:
         folder.mkdir(parents=True, exist_ok=True)
         if not config.exists():
             shutil.copyfile(resources.NBGRADER_CONFIG, config)
-        added = [name for name in lessons if not (folder / "release" / name).exists()]
+        course = Course(folder)
+        _ = course.seed  # made now, so that every copy of the folder has the same one
+        added = [name for name in lessons if not (course.release / name).exists()]
         for name in added:
-            source = folder / "source" / name / f"{name}.ipynb"
+            source = course.source / name / f"{name}.ipynb"
             source.parent.mkdir(parents=True, exist_ok=True)
             if not source.exists():
-                shutil.copyfile(resources.NOTEBOOKS / source.name, source)
+                notebook = nbformat.read(resources.NOTEBOOKS / source.name, 4)
+                notebook.cells = _tailored(notebook.cells, gpu, hints)
+                nbformat.write(notebook, source)
     except OSError as error:
         raise UnusableInput(f"Cannot make a course in {folder}: {error.strerror}.") from None
     for name in added:
-        command = [sys.executable, "-m", "nbgrader", "generate_assignment", name]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            raise RunnerFault(f"nbgrader could not release {name}:\n{done.stderr}")
+        places = CourseDirectory(config=course.config, root=str(course.folder), assignment_id=name)
+        try:
+            GenerateAssignment(places, config=course.config).start()
+        except NbGraderException as error:
+            raise RunnerFault(f"nbgrader could not release {name}. {error}") from None
     return added
+
+
+def _tailored(cells: list[Any], gpu: bool, hints: bool) -> list[Any]:
+    kept = []
+    for cell in cells:
+        marks = cell.metadata.get("nbgrader", {})
+        exercise = catalogue.exercises().get(marks.get("grade_id", "").removesuffix("-answer"))
+        if exercise and "gpu" in exercise.needs and not gpu:
+            cell.metadata = nbformat.NotebookNode()
+            if marks["solution"]:
+                kept.append(nbformat.v4.new_markdown_cell(PRACTICE, id=f"{exercise.id}-practice"))
+        if hints or not cell.source.startswith(HINTS):
+            kept.append(cell)
+    return kept

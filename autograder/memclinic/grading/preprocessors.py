@@ -1,67 +1,77 @@
-"""The steps that take the place of nbgrader's Execute."""
+"""The parts that make nbgrader's own commands, and Formgrader, grade as `memclinic grade` does."""
 
+from pathlib import Path
 from typing import Any
 
-from nbformat import v4
-from nbgrader.api import Gradebook
-from nbgrader.preprocessors import NbGraderPreprocessor
+from nbconvert.exporters import NotebookExporter
+from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor
+from traitlets import Bool
 
-from memclinic.checks import catalogue
-from memclinic.checks.judge import Verdict, judge
-from memclinic.notebook import answers, cards
-from memclinic.notebook.magics import error_for
+from memclinic.errors import RunnerFault
+from memclinic.grading import jobs, marking, private, scores, submissions, worker
+from memclinic.grading.jobs import Job
+from memclinic.grading.layout import Course
+from memclinic.running.sandbox import obstacle
+
+
+class ClearMarkedSolutions(ClearSolutions):
+    """Clears only what an instructor marks with BEGIN SOLUTION, and so leaves the starters."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
+        if self.begin_solution_delimeter not in cell.source:
+            return cell, resources
+        return super().preprocess_cell(cell, resources, cell_index)
+
+
+def expect_one_notebook(notebooks: list[str], **_: Any) -> None:
+    """Keeps nbgrader from skipping a renamed notebook. JudgeAnswers chooses among the files."""
+    folder = Path(notebooks[0]).parent
+    notebooks[:] = [str(folder / f"{folder.name}.ipynb")]
+
+
+class InstructorsCopy(NotebookExporter):
+    """Starts from the release, as nbgrader cannot open every notebook that a student hands in."""
+
+    def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
+        course = Course(Path.cwd(), self.config)  # nbgrader works in the course's folder
+        template = course.template(resources["nbgrader"]["assignment"])
+        return self.from_notebook_node(template, resources, **options)
 
 
 class JudgeAnswers(NbGraderPreprocessor):
-    """Judges each answer in a child process and writes the verdict into its check cell.
+    """Judges each answer in the sandbox, and records the scores.
 
     No kernel is started and no other cell is run, so nothing else in a notebook can sway a score.
     """
 
-    def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
-        given = answers.answers(answers.code_cells(nb))
-        resources["not_run"] = {}
-        for cell in nb.cells:
-            marks = cell.metadata.get("nbgrader", {})
-            if cell.cell_type != "code" or not marks.get("grade") or marks.get("solution"):
-                continue
-            name = marks["grade_id"]
-            if name not in catalogue.exercises():
-                resources["not_run"][name] = "It is not one of the course's checks."
-                cell.outputs = [_error("NotRun", resources["not_run"][name])]
-                continue
-            verdict = judge(catalogue.find(name), given.get(name))
-            cell.outputs = _outputs(verdict)
-            if verdict.status == "not_run":
-                resources["not_run"][name] = verdict.message
-        return nb, resources
-
-
-class FlagNotRun(NbGraderPreprocessor):
-    """Leaves a check that could not run here without a score, and marked for attention."""
+    sandbox = Bool(True, help="Whether to refuse to run answers outside a sandbox.").tag(
+        config=True
+    )
 
     def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
-        course = resources["nbgrader"]
-        submission = (course["notebook"], course["assignment"], course["student"])
-        with Gradebook(course["db_url"]) as gradebook:
-            for name, reason in resources["not_run"].items():
-                self.log.warning("%s was not run for %s. %s", name, course["student"], reason)
-                grade = gradebook.find_grade(name, *submission)
-                grade.auto_score, grade.needs_manual_grade = None, True
-                if name in catalogue.exercises():
-                    gradebook.find_comment(
-                        f"{name}-answer", *submission
-                    ).auto_comment = f"Not run. {reason}"
-            gradebook.db.commit()
-        return nb, resources
+        course = Course(Path.cwd(), self.config)
+        student, lesson = (resources["nbgrader"][key] for key in ("student", "assignment"))
+        work = submissions.read(course, student, lesson)
+        with course.gradebook() as gradebook:
+            scores.withdraw(gradebook, lesson, student)
+            if self.sandbox and (cause := obstacle([course.folder])):
+                advice = "To grade without one, set c.JudgeAnswers.sandbox = False."
+                raise RunnerFault(f"No sandbox can start: {cause} {advice}")
+            outcomes = {
+                name: self._judge(course, job) if isinstance(job, Job) else job
+                for name, job in marking.plan(course, work, private.read(course.private)).items()
+            }
+            scores.record(gradebook, course, work, outcomes)
+        for note in work.notes:
+            self.log.warning("%s: %r", student, note)
+        for name, outcome in outcomes.items():
+            if outcome.status == "not_run":
+                cause = outcome.confidential or outcome.message
+                self.log.warning("%s was not run for %s. %s", name, student, cause)
+        return marking.graded_notebook(nb, work, outcomes), resources
 
-
-def _error(name: str, message: str) -> Any:
-    return v4.new_output("error", ename=name, evalue=message, traceback=[f"{name}: {message}"])
-
-
-def _outputs(verdict: Verdict) -> list[Any]:
-    outputs = [v4.new_output("display_data", data=cards.of_verdict(verdict).bundle)]
-    if error := error_for(verdict):
-        outputs.append(_error(type(error).__name__, str(error)))
-    return outputs
+    def _judge(self, course: Course, job: Job) -> jobs.Outcome:
+        if not (outcome := jobs.recall(course.outcomes, job)):
+            outcome = worker.work(job, worker.Isolation(self.sandbox, (course.folder,)))
+            jobs.keep(course.outcomes, job, outcome)
+        return outcome

@@ -167,6 +167,16 @@ def warm() -> None:
     _objects(["program", "borrowing", "probe", "device"])
 
 
+def prepare(source: str) -> None:
+    """Make the shared products that building `source` will want."""
+    warm()
+    _header(_tier(source))
+
+
+def _tier(source: str) -> str:
+    return "full" if BEYOND_TENSORS.search(COMMENTS.sub("", source)) else "light"
+
+
 def _link_flags(with_torch: bool, with_cuda: bool) -> list[str | Path]:
     torch, opencv, cuda = toolchain.libtorch(), toolchain.opencv(), toolchain.cuda_runtime()
     names, wrapped, always = ["program"], [], [guard_library()]
@@ -228,12 +238,11 @@ def _compile_command(unit: Path, text: str, compiled: Path) -> list[str | Path]:
         host = "-Xcompiler=-O0,-g1,-gdwarf-4,-fno-omit-frame-pointer,-fPIC"
         nvcc = toolchain.cuda_tool("nvcc") or "nvcc"
         return [nvcc, "-std=c++20", "-lineinfo", host, *includes, "-c", unit, "-o", compiled]
-    tier = "full" if BEYOND_TENSORS.search(COMMENTS.sub("", text)) else "light"
     return [
         _compiler(),
         *_flags(),
         *_instrumentation(),
-        *_header(tier),
+        *_header(_tier(text)),
         "-c",
         "-x",
         "c++",

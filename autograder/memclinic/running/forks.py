@@ -19,6 +19,7 @@ from memclinic.running import python_child, warden
 def main() -> None:
     control = socket.socket(fileno=os.dup(sys.stdin.fileno()))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
+    warden.allow_inspection(False)  # or one answer could tamper with all later ones
     gc.freeze()  # or each child's first collection would copy the whole heap
     control.sendall(b"r")
     while True:

@@ -64,6 +64,10 @@ class ForkServer:
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self.stop)
 
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
     def run(
         self,
         task: dict[str, Any],

@@ -20,7 +20,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 1, 4, 36
 WHERE_ARE_YOU = signal.SIGUSR2  # the guard answers with the line that is running
 POLL_SECONDS = 0.02
 Job = dict[str, Any]
@@ -52,7 +52,13 @@ def serve(parent: socket.socket, start: Callable[[Job], None]) -> None:
         parent.sendall(json.dumps(result).encode() + b"\n")
 
 
+def allow_inspection(allowed: bool) -> None:
+    """Whether the user's other processes may trace this one, or open its memory and its files."""
+    ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, ctypes.c_ulong(allowed))
+
+
 def _prepare_child(job: Job, keyboard: int, output: int) -> None:
+    allow_inspection(True)
     os.setsid()
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     os.dup2(os.open(job["stdin"], os.O_RDONLY) if job["stdin"] else keyboard, 0)

@@ -1,0 +1,63 @@
+"""The unit of grading: one answer, with all that a machine anywhere needs in order to judge it."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from memclinic.checks.judge import Status
+from memclinic.errors import UnusableInput
+from memclinic.grading import records
+
+
+@dataclass(frozen=True)
+class Job:
+    exercise: str
+    source: str
+    seed: int
+    private_checks: str
+    version: str
+
+    @cached_property
+    def key(self) -> str:
+        """Differs if anything that decides the verdict does, so a kept outcome is never stale."""
+        return hashlib.sha256(repr(asdict(self)).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    message: str  # for the student
+    reason: str = ""  # a kind of fault or a check's name, for counting
+    html: str = ""
+    confidential: str = ""  # for the instructor alone
+    runner_failed: bool = False
+
+
+def runner_failure(cause: str) -> Outcome:
+    message = "The grading machine failed. This is no fault of the answer."
+    return Outcome("not_run", message, confidential=cause, runner_failed=True)
+
+
+@cache
+def version() -> str:
+    """A digest of the code that reaches a verdict."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for part in ("checks", "running", "memory"):
+        for path in sorted((package / part).rglob("*")):
+            if path.suffix in (".py", ".c", ".cpp", ".cu", ".h"):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:20]
+
+
+def keep(folder: Path, job: Job, outcome: Outcome) -> None:
+    if outcome.status != "not_run":
+        records.save(folder / f"{job.key}.json", **asdict(outcome))
+
+
+def recall(folder: Path, job: Job) -> Outcome | None:
+    try:
+        fields = records.load(folder / f"{job.key}.json")
+        return Outcome(**fields) if fields else None
+    except (UnusableInput, TypeError):  # it is judged again
+        return None

@@ -1,0 +1,101 @@
+"""Where things are in a course folder, as its nbgrader_config.py has it."""
+
+import fcntl
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbgrader.api import Gradebook
+from nbgrader.coursedir import CourseDirectory
+from traitlets.config.loader import PyFileConfigLoader
+
+from memclinic import resources
+from memclinic.errors import UnusableInput
+from memclinic.grading import records
+
+CONFIG = "nbgrader_config.py"
+STRUCTURE = "{nbgrader_step}/{student_id}/{assignment_id}"
+
+
+class Course:
+    def __init__(self, folder: Path, config: Any = None) -> None:
+        self.folder = folder.resolve()
+        self.config = _read_config(self.folder) if config is None else config
+        self._places = CourseDirectory(config=self.config, root=str(self.folder))
+        if self._places.directory_structure != STRUCTURE:
+            raise UnusableInput(f"CourseDirectory.directory_structure must be {STRUCTURE}.")
+        self.source, self.release, self.submitted, self.autograded, self.feedback = (
+            self.folder / getattr(self._places, f"{step}_directory")
+            for step in ("source", "release", "submitted", "autograded", "feedback")
+        )
+        self.outcomes = self.folder / ".memclinic" / "outcomes"
+        self.private = self.folder / "private"
+        self.state = self.folder / ".memclinic"
+        self._templates: dict[str, Any] = {}
+
+    def lessons(self, wanted: list[str] | None = None) -> list[str]:
+        released = [name for name in resources.lesson_names() if (self.release / name).is_dir()]
+        chosen = resources.lesson_names(wanted) if wanted else released
+        if absent := [name for name in chosen if name not in released]:
+            raise UnusableInput(
+                f"This course lacks {absent[0]}. Add it with `memclinic course DIR --lessons`."
+            )
+        return chosen
+
+    def students(self, lesson: str) -> list[str]:
+        """Those who have handed in the lesson."""
+        excluded = self._places.student_id_exclude.split(",")
+        names = (path.parent.name for path in self.submitted.glob(f"*/{lesson}/"))
+        return sorted(name for name in names if name not in excluded and not name.startswith("."))
+
+    def template(self, lesson: str) -> Any:
+        """The instructor's copy of a lesson, as the gradebook knows it. Do not change it."""
+        if lesson not in self._templates:
+            path = self.release / lesson / f"{lesson}.ipynb"
+            try:
+                self._templates[lesson] = nbformat.read(path, 4)
+            except (OSError, ValueError):
+                raise UnusableInput(
+                    f"Cannot read {path}. Run `nbgrader generate_assignment {lesson} --force`."
+                ) from None
+        return self._templates[lesson]
+
+    @cached_property
+    def seed(self) -> int:
+        """The secret from which the checks' inputs are drawn."""
+        path = self.state / "course.json"
+        if not path.exists():
+            self.state.mkdir(mode=0o700, exist_ok=True)
+            records.save(path, seed=secrets.randbits(64))
+        seed = (records.load(path, "seed") or {})["seed"]
+        if not isinstance(seed, int) or seed < 0:
+            raise UnusableInput(f"{path}: the seed must be a whole number, 0 or more.")
+        return seed
+
+    def gradebook(self) -> Any:
+        return Gradebook(self._places.db_url, self._places.course_id)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        with open(self.state / "lock", "w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UnusableInput(
+                    f"Another `grade` or `collect` is at work in {self.folder}. Wait for it."
+                ) from None
+            yield
+
+
+def _read_config(folder: Path) -> Any:
+    if not (folder / CONFIG).is_file() or "memclinic" not in (folder / CONFIG).read_text():
+        raise UnusableInput(f"{folder} is not a course. Make one with `memclinic course`.")
+    try:
+        return PyFileConfigLoader(CONFIG, str(folder)).load_config()
+    except Exception as error:
+        raise UnusableInput(f"{folder / CONFIG}: {type(error).__name__}: {error}") from None

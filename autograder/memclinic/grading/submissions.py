@@ -1,0 +1,105 @@
+"""Reads one student's folder for one lesson."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from nbgrader.utils import parse_utc
+
+from memclinic.errors import UnusableInput
+from memclinic.grading import extraction, records
+from memclinic.grading.layout import Course
+from memclinic.notebook.answers import answers
+from memclinic.running.processes import MB
+
+RECEIPT = "collected.json"
+TIMESTAMP = "timestamp.txt"
+
+
+@dataclass(frozen=True)
+class Submission:
+    student: str
+    lesson: str
+    texts: dict[str, str]
+    notes: list[str]  # for both student and instructor
+    timestamp: datetime | None
+    unreadable: bool
+
+    @property
+    def answers(self) -> dict[str, str]:
+        return answers(list(self.texts.values()))
+
+
+def read(course: Course, student: str, lesson: str) -> Submission:
+    folder = course.submitted / student / lesson
+    notes, found, readable = _receipt_notes(folder), {}, True
+    for path in sorted(folder.rglob("*.[iI][pP][yY][nN][bB]*")):
+        name = str(path.relative_to(folder))
+        if path.is_dir() or any(part.startswith(".") for part in name.split("/")):
+            continue
+        try:
+            cells = extraction.cells_of(_content(path))
+        except UnusableInput as cause:
+            notes.append(f"{name} could not be read: {cause}.")
+            readable = False
+            continue
+        found[name] = extraction.work_in(cells, course.template(lesson))
+        if not found[name].texts:
+            others = extraction.lesson_numbers(cells)
+            holds = f"is lesson {others[0]}, and holds" if others else "holds"
+            notes.append(f"{name} {holds} no answer to lesson {lesson[:2]}.")
+    work = extraction.Work()
+    if found:
+        chosen = max(found, key=lambda name: extraction.preference(name, lesson, found[name]))
+        work = found[chosen]
+        if len(found) > 1:
+            notes.append(
+                f"Of {', '.join(found)}, {chosen} was graded. An edited notebook goes first, then "
+                "the one named as the lesson, then the last by name."
+            )
+    elif readable:
+        notes.append("The folder holds no .ipynb file.")
+    try:
+        timestamp = timestamp_in(folder)
+    except UnusableInput as error:
+        timestamp = None
+        notes.append(f"{error} No late penalty was applied.")
+    # The file that could not be read may be the one that held the work.
+    unreadable = not found or not (readable or work.edited)
+    return Submission(student, lesson, work.texts, notes + work.notes, timestamp, unreadable)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        if path.is_symlink() or not path.is_file():
+            raise UnusableInput("it is a link or a device, not a file")
+        if path.stat().st_size > extraction.MOST_NOTEBOOK_BYTES:
+            raise UnusableInput(f"it is over {extraction.MOST_NOTEBOOK_BYTES // MB} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnusableInput(error.strerror) from None
+
+
+def _receipt_notes(folder: Path) -> list[str]:
+    try:
+        return list(map(str, (records.load(folder / RECEIPT) or {}).get("notes", [])))
+    except (UnusableInput, OSError, TypeError):
+        return [f"{RECEIPT} could not be read."]
+
+
+def timestamp_in(folder: Path) -> datetime | None:
+    path = folder / TIMESTAMP
+    return parse_timestamp(_content(path)) if path.exists() else None
+
+
+def parse_timestamp(content: bytes) -> datetime | None:
+    """nbgrader's timestamp.txt, as a time in UTC."""
+    text = content[:100].decode("utf-8-sig", "replace").strip()
+    try:
+        return parse_utc(text) if text else None
+    except (ValueError, OverflowError):
+        raise UnusableInput(f"{TIMESTAMP} holds {text!r}, which is not a time.") from None
+
+
+def format_timestamp(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S.%f} UTC"

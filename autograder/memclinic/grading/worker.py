@@ -1,0 +1,132 @@
+"""Judges a job on this machine, and tells the machine's failures from the answer's."""
+
+import contextlib
+import ctypes
+import itertools
+import os
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from memclinic.checks import catalogue
+from memclinic.checks.exercise import Exercise, Seen
+from memclinic.checks.judge import Verdict, inputs_of, judge
+from memclinic.errors import RunnerFault
+from memclinic.grading import jobs, private
+from memclinic.grading.jobs import Job, Outcome
+from memclinic.notebook import cards
+from memclinic.running import machine, programs, sandbox
+from memclinic.running.programs import Program, Run
+
+TRIES = 3
+JOBS_PER_GPU = 4  # each holds a CUDA context, of some hundreds of MB
+# Failures that a full disk, a taken GPU or the kernel's out-of-memory killer would also cause.
+AMBIGUOUS = re.compile(
+    "No space left|quota exceeded|out of memory|ALLOC_FAILED|Cannot allocate memory|signal 9"
+    "|run was killed|temporarily unavailable|busy or unavailable|initiali[sz]ation|unknown error"
+    "|No CUDA GPUs|no CUDA-capable|NVIDIA driver|CUDA driver",
+    re.I,
+)
+HEALTH = "open('trial', 'wb').write(bytes(1 << 24))\n"
+GPU_HEALTH = "import torch\nassert torch.ones(1 << 26, device='cuda')[-1].item() == 1\n"
+
+_threads = threading.local()
+_turns = itertools.count()
+_drawing = threading.Lock()  # Matplotlib is not safe in threads
+
+
+@dataclass(frozen=True)
+class Isolation:
+    sandboxed: bool = True
+    hidden: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Survey:
+    obstacle: str | None  # why no sandbox can start
+    lacking: dict[str, str]  # by exercise, why it cannot be run
+
+
+def survey(exercises: list[str], isolation: Isolation) -> Survey:
+    lacking = {}
+    for exercise in map(catalogue.find, exercises):
+        program = Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
+        to_build, to_run = programs.needs_of(program)
+        if missing := machine.lacking(to_run + to_build):
+            lacking[exercise.id] = missing
+    return Survey(sandbox.obstacle(isolation.hidden) if isolation.sandboxed else None, lacking)
+
+
+def work(job: Job, isolation: Isolation) -> Outcome:
+    if job.version != jobs.version():
+        return jobs.runner_failure("A worker has another version of memclinic.")
+    exercise = catalogue.find(job.exercise)
+    for _ in range(TRIES):
+        try:
+            execute, gpu = _executor(isolation)
+            with gpu if "gpu" in exercise.needs else contextlib.nullcontext():
+                verdict = judge(exercise, job.source, job.seed, execute)
+                if _ambiguous(verdict):
+                    _prove_health(exercise, execute)
+                    verdict = judge(exercise, job.source, job.seed, execute)
+            return _outcome(job, verdict)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+    return jobs.runner_failure(cause)
+
+
+def _executor(isolation: Isolation) -> tuple[Callable[[Program], Run], threading.Semaphore]:
+    """This thread's way to run a program. Threads are dealt the GPUs in turn."""
+    if getattr(_threads, "isolation", None) != isolation:
+        if hasattr(_threads, "box"):
+            _threads.box.stop()
+        name, _threads.gpu = _gpus()[next(_turns) % len(_gpus()) if isolation.sandboxed else 0]
+        _threads.box, _threads.isolation = sandbox.Sandbox(isolation.hidden, name), isolation
+    return _threads.box.run if isolation.sandboxed else programs.run, _threads.gpu
+
+
+@cache
+def _gpus() -> list[tuple[str | None, threading.Semaphore]]:
+    count = ctypes.c_int()
+    if machine.gpu_name():
+        ctypes.CDLL("libcuda.so.1").cuDeviceGetCount(ctypes.byref(count))
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = chosen.split(",")[: count.value] if chosen else list(map(str, range(count.value)))
+    return [(name, threading.Semaphore(JOBS_PER_GPU)) for name in names or [chosen]]  # type: ignore[list-item]
+
+
+def _ambiguous(verdict: Verdict) -> bool:
+    if not (fault := verdict.fault):
+        return False
+    waited = "gpu" in verdict.exercise.needs and fault.kind in ("endless-loop", "deadlock")
+    return waited or bool(AMBIGUOUS.search(f"{fault.message} {fault.log}"))
+
+
+def _prove_health(exercise: Exercise, execute: Callable[[Program], Run]) -> None:
+    on_gpu = "gpu" in exercise.needs and not machine.lacking(["gpu"])
+    run = execute(Program("python", HEALTH + GPU_HEALTH * on_gpu, needs=("gpu",) * on_gpu))
+    if run.outcome != "finished":
+        cause = run.fault.message if run.fault else run.not_run
+        raise RunnerFault(f"A program that is known to be right failed too. {cause}")
+
+
+def _outcome(job: Job, verdict: Verdict) -> Outcome:
+    if verdict.status == "passed" and job.private_checks:
+        seen = Seen(inputs_of(verdict.exercise, job.seed), verdict.run)
+        try:
+            failure = private.first_failure(job.private_checks, seen)
+        except Exception as error:
+            return jobs.runner_failure(f"private/{job.exercise}.py raised {error!r}.")
+        if failure:
+            message = "It passed the lesson's checks, and failed one that the instructor added."
+            return Outcome("failed", message, f"private: {failure[0]}", "", ": ".join(failure))
+    try:
+        with _drawing:
+            html = cards.of_verdict(verdict).html
+    except Exception:  # what a broken answer reports may be undrawable, and the verdict stands
+        html = ""
+    reason = verdict.fault.kind if verdict.fault else ""
+    return Outcome(verdict.status, verdict.message[:2000], reason, html)
