@@ -1,9 +1,11 @@
+import shutil
 import subprocess
 import sys
 import textwrap
 
 import pytest
-from memclinic.running import machine, programs
+from memclinic.resources import lesson_names
+from memclinic.running import machine, programs, sandbox
 from memclinic.running.processes import Limits
 
 
@@ -42,3 +44,19 @@ def command():
         return subprocess.run(argv, capture_output=True, text=True, timeout=600, **options)
 
     return command
+
+
+@pytest.fixture(scope="session")
+def sandboxing():
+    if obstacle := sandbox.obstacle():
+        pytest.skip(f"Not run. {obstacle}")
+
+
+@pytest.fixture(scope="session")
+def new_course(tmp_path_factory):
+    """Makes copies of one course, which has lessons 00, 01, 02 and 05."""
+    from memclinic.grading.course import create
+
+    original = tmp_path_factory.mktemp("original")
+    create(original, lesson_names(["00", "01", "02", "05"]))
+    return lambda: shutil.copytree(original, tmp_path_factory.mktemp("copy") / "my course")

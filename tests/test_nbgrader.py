@@ -16,7 +16,7 @@ SEGFAULT = (
 
 
 @pytest.fixture(scope="module")
-def course(command, tmp_path_factory):
+def course(command, sandboxing, tmp_path_factory):
     folder = tmp_path_factory.mktemp("course")
     assert command("course", folder, "--lessons", "00,02,3").returncode == 0
     for lesson in LESSONS:

@@ -27,7 +27,8 @@ JOBS_PER_GPU = 4  # each holds a CUDA context, of some hundreds of MB
 AMBIGUOUS = re.compile(
     "No space left|quota exceeded|out of memory|ALLOC_FAILED|Cannot allocate memory|signal 9"
     "|run was killed|temporarily unavailable|busy or unavailable|initiali[sz]ation|unknown error"
-    "|No CUDA GPUs|no CUDA-capable|NVIDIA driver|CUDA driver",
+    "|No CUDA GPUs|no CUDA-capable|NVIDIA driver|CUDA driver"
+    "|status 127",  # a child that could not start, or could not write its report
     re.I,
 )
 HEALTH = "open('trial', 'wb').write(bytes(1 << 24))\n"

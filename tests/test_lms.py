@@ -1,0 +1,238 @@
+"""Downloads, rosters and exports."""
+
+import csv
+import json
+import zipfile
+
+import pytest
+from classroom import (
+    RIGHT,
+    START,
+    VIEWS,
+    WRONG,
+    as_bytes,
+    grade,
+    memclinic,
+    notebook,
+    previewing,
+)  # fmt: skip
+from memclinic.errors import UnusableInput
+from memclinic.grading import downloads, roster, submissions
+from memclinic.grading.layout import Course
+
+GOOD, BAD = as_bytes(previewing(RIGHT)), as_bytes(previewing(WRONG))
+
+
+@pytest.fixture
+def course(new_course):
+    return new_course()
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, as_bytes(content))
+    return path
+
+
+def collect(course, files, *options, people=None):
+    if people:
+        (course.parent / "roster.csv").write_text(people)
+        options += ("--roster", course.parent / "roster.csv")
+    done = memclinic("collect", course, zipped(course.parent / "a.zip", files), "--json", *options)
+    rows = {row["file"]: row for row in json.loads(done.stdout)}
+    assert done.returncode == any(row["status"] == "not_placed" for row in rows.values())
+    return rows
+
+
+def placed(course, lesson=START):
+    found = course.glob(f"submitted/*/{lesson}/{lesson}.ipynb")
+    return {path.parts[-3]: path.read_bytes() for path in found}
+
+
+def export(course, style):
+    done = memclinic("export", course, "--format", style)
+    assert done.returncode == 0, done.stderr
+    return list(csv.reader(done.stdout.splitlines()))
+
+
+def test_canvas_from_download_to_upload(course):
+    people = (
+        "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (7)\n    Points Possible,,,,,10\n"
+        '"Doe, Jr, Zoë",11,S1,zd,A,3\n"=1+1",12,S2,f,A,4\n"Absent, An",13,S3,aa,B,\n'
+        '"Broken, Bo",14,S4,bb,B,\n'
+    )
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write("c.LateSubmissionPlugin.penalty_method = 'zero'\n")
+    with Course(course).gradebook() as gradebook:
+        gradebook.update_or_create_assignment(START, duedate="2030-01-02 12:00:00 UTC")
+    files = {
+        "doejrzoë_11_500_first try.ipynb": BAD,
+        f"doejrzoë_11_501_{START}-1.ipynb": GOOD,
+        "x_LATE_12_502_Untitled.ipynb": GOOD,
+        "x_LATE_12_503_notes.pdf": b"%PDF",
+        f"brokenbo_14_504_{START}.ipynb": GOOD[:99],
+        f"stranger_99_505_{START}.ipynb": GOOD,
+    }
+    rows = collect(course, files, people=people)
+    assert placed(course) == {"11": GOOD, "12": GOOD, "14": GOOD[:99]}
+    statuses = ["superseded", "placed", "placed", "not_placed", "placed", "not_placed"]
+    assert [rows[name]["status"] for name in files] == statuses
+    assert "not on the roster" in rows[f"stranger_99_505_{START}.ipynb"]["message"]
+    assert "11, 00_start_here: Of 2 files" in grade(course, "--no-sandbox").stderr
+    assert export(course, "canvas") == [
+        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", START],
+        ["Points Possible", "", "", "", "", "1.0"],
+        ["Doe, Jr, Zoë", "11", "S1", "zd", "A", "1.0"],
+        ["'=1+1", "12", "S2", "f", "A", "0.0"],
+        ["Absent, An", "13", "S3", "aa", "B", ""],
+        ["Broken, Bo", "14", "S4", "bb", "B", ""],
+    ]
+
+
+def test_moodle_namesakes_need_the_worksheet(course):
+    files = {
+        f"Zoë Müller_31_assignsubmission_file_/{START}.ipynb": GOOD,
+        "Zoë Müller_31_assignsubmission_file_/timestamp.txt": b"1999-01-01",
+        f"Li Wei_32_assignsubmission_file/{START}.ipynb": GOOD,
+        f"Li Wei_33_assignsubmission_file_{START}.ipynb": BAD,
+    }
+    rows = collect(course, files)
+    assert placed(course) == {"zoë-müller": GOOD}
+    assert sum("worksheet" in row["message"] for row in rows.values()) == 2
+    assert not list(course.glob("submitted/*/*/timestamp.txt"))
+    assert "--roster" in memclinic("export", course, "--format", "moodle").stderr
+    people = (
+        '\ufeffIdentifier,"Full name","Email address",Status\n'
+        "Participant 31,Zoë Müller,z@example.org,\n"
+        "Participant 32,Li Wei,l1@example.org,\nParticipant 33,Li Wei,l2@example.org,\n"
+    )
+    collect(course, files, people=people)
+    assert placed(course) == {"zoë-müller": GOOD, "l1@example.org": GOOD, "l2@example.org": BAD}
+    assert {row[5] for row in export(course, "moodle")[1:]} == {"pending"}
+    grade(course, "--no-sandbox")
+    assert [row[3:] for row in export(course, "moodle")] == [
+        ["Email address", START, f"{START} status"],
+        ["l1@example.org", "1.0", "graded"],
+        ["l2@example.org", "0.0", "graded"],
+        ["z@example.org", "1.0", "graded"],
+    ]
+
+
+def test_blackboard_takes_the_latest_attempt_and_never_goes_back(course):
+    first, second, third = (f"Week_1_a_b_attempt_2030-01-0{day}-12-00-00" for day in (1, 2, 3))
+    files = {f"{second}_a.ipynb": GOOD, f"{first}_z.ipynb": BAD, f"{first}.txt": b"Name: A"}
+    collect(course, files, "--timezone", "Europe/Paris", people="Username\na_b\n")
+    time = submissions.read(Course(course), "a_b", START).timestamp
+    assert (placed(course), str(time)) == ({"a_b": GOOD}, "2030-01-02 11:00:00")
+    collect(course, {f"{first}_z.ipynb": BAD})
+    collect(course, {f"{third}_z.ipynb": b"{"}, "--lesson", "00")
+    assert placed(course) == {"a_b": GOOD}
+    grade(course, "--no-sandbox")
+    collect(course, {f"{third}_z.ipynb": BAD})
+    assert placed(course) == {"a_b": BAD}
+    assert [path.read_bytes() for path in course.glob("replaced/**/*.ipynb")] == [GOOD]
+    assert export(course, "plain")[1][-4:-1] == ["", "1.0", "pending"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{}/work.ipynb",
+        f"all/{{}}/{START}/{START}.ipynb",
+        "all/{}.ipynb",
+        f"{{}}_{START}.ipynb",
+        f"{{}}/{VIEWS}.ipynb",
+    ],
+)
+def test_plain_folders(course, tmp_path, pattern):
+    for student, content in (("student-01", GOOD), ("student_2", BAD)):
+        (tmp_path / pattern.format(student)).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / pattern.format(student)).write_bytes(content)
+    assert memclinic("collect", course, tmp_path).returncode == 0
+    assert placed(course) == {"student-01": GOOD, "student_2": BAD}
+
+
+def test_a_students_own_zip_and_the_wrong_lesson(course, tmp_path):
+    inner = zipped(tmp_path / "in.zip", {"w/a.ipynb": GOOD, "__MACOSX/w/._a.ipynb": b"\0"})
+    files = {"a_1_7_work.zip": inner.read_bytes(), f"b_2_8_{START}.ipynb": notebook(VIEWS)}
+    rows = collect(course, files, "--lesson", "00")
+    assert (placed(course), placed(course, VIEWS)) == ({"1": GOOD}, {})
+    assert VIEWS in rows[f"b_2_8_{START}.ipynb"]["message"]
+
+
+def test_paths_that_leave_the_folder_and_large_files_are_refused(course, tmp_path, monkeypatch):
+    monkeypatch.setattr(downloads, "MOST_NOTEBOOK_BYTES", 100_000)
+    leaving = ["../out.ipynb", f"{tmp_path}/out.ipynb", "a\\..\\..\\out.ipynb", "C:/out.ipynb"]
+    files = dict.fromkeys(leaving, GOOD) | {"big/a.ipynb": b" " * 100_001, "fine/a.ipynb": GOOD}
+    messages = [row["message"] for row in collect(course, files).values()]
+    assert sum("leaves the folder" in message for message in messages) == len(leaving)
+    assert sum("it is over" in message for message in messages) == 1
+    assert placed(course) == {"fine": GOOD}
+    assert not [*course.parent.rglob("out.ipynb"), *tmp_path.rglob("out.ipynb")]
+
+    (tmp_path / "linker").mkdir()
+    (tmp_path / "linker/a.ipynb").symlink_to(course / "release" / START / f"{START}.ipynb")
+    assert (
+        "link" in json.loads(memclinic("collect", course, tmp_path, "--json").stdout)[0]["message"]
+    )
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_FILES", 2), ("MOST_BYTES", 2 * len(GOOD))])
+def test_a_download_past_the_limits_is_refused_whole(course, tmp_path, monkeypatch, limit, value):
+    monkeypatch.setattr(downloads, limit, value)
+    done = memclinic(
+        "collect", course, zipped(tmp_path / "a", {f"{n}/a.ipynb": GOOD for n in "abc"})
+    )
+    assert (done.returncode, placed(course)) == (2, {})
+
+
+def test_unusable_input_gets_a_message(course, tmp_path):
+    (tmp_path / "cut.zip").write_bytes(zipped(tmp_path / "a", {"a": GOOD}).read_bytes()[:99])
+    for arguments, words in (
+        (("collect", course, tmp_path / "cut.zip"), "partly downloaded"),
+        (("collect", course, tmp_path / "absent.zip"), "No such file"),
+        (("collect", course, tmp_path, "--timezone", "Mars"), "not a time zone"),
+        (("grade", tmp_path), "not a course"),
+        (("grade", course), "no submissions"),
+        (("grade", course, "--lessons", "3"), "lacks 03"),
+        (("export", course, "--format", "xls"), "no format"),
+    ):
+        done = memclinic(*arguments)
+        assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+TABLE = "Student ID,Last name,First name,Email\n007,Müller,Zoë,z@example.org\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE.encode(),
+        TABLE.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
+        TABLE.replace(",", "\t").encode("utf-16"),
+        TABLE.replace("\n", "\r").encode("cp1252"),
+        f"Class list,,,\nSection,A,,\n,,,\n{TABLE},,,\n".encode(),
+        f"sep=;\n{TABLE.replace(',', ' ; ')}".replace("007", '="007"').encode(),
+    ],
+)
+def test_rosters_as_spreadsheets_save_them(tmp_path, content):
+    (tmp_path / "roster.csv").write_bytes(content)
+    (person,) = roster.read(tmp_path / "roster.csv")
+    assert (person.id, person.name, person.email) == ("007", "Zoë Müller", "z@example.org")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("a,b\n1,2\n", "no header"),
+        (TABLE + "007,Other,One,o@example.org\n", "line 3: another student"),
+        (TABLE.replace("007", "1.23E+11"), "rounded"),
+        (TABLE.replace("007", "../x"), "cannot be an ID"),
+        ("PK\x03\x04", "workbook"),
+    ],
+)
+def test_a_roster_that_cannot_be_trusted_is_refused(tmp_path, content, words):
+    (tmp_path / "roster.csv").write_text(content)
+    with pytest.raises(UnusableInput, match=words):
+        roster.read(tmp_path / "roster.csv")
