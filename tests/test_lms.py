@@ -153,6 +153,15 @@ def test_plain_folders(course, tmp_path, pattern):
     assert placed(course) == {"student-01": GOOD, "student_2": BAD}
 
 
+@pytest.mark.parametrize("name", ["{}_{}_7_{}", "{}_{}_assignsubmission_file_{}"])
+def test_a_file_named_like_someone_elses_stays_its_senders(course, name):
+    own = "hw_a_attempt_2030-01-01-00-00-00_a_1_9_a_1_assignsubmission_file_.ipynb"
+    files = {name.format("b", 2, own): BAD}
+    files |= {name.format(who, n, "x.ipynb"): GOOD for who, n in (("a", 1), ("c", 3))}
+    collect(course, files)
+    assert [content for _, content in sorted(placed(course).items())] == [GOOD, BAD, GOOD]
+
+
 def test_a_students_own_zip_and_the_wrong_lesson(course, tmp_path):
     inner = zipped(tmp_path / "in.zip", {"w/a.ipynb": GOOD, "__MACOSX/w/._a.ipynb": b"\0"})
     files = {"a_1_7_work.zip": inner.read_bytes(), f"b_2_8_{START}.ipynb": notebook(VIEWS)}

@@ -51,7 +51,8 @@ def collect(
         rows, people = [], list(people)
         attempts: dict[tuple[str, str], list[Attempt]] = defaultdict(list)
         stamps = {file.path.parent: file for file in files if file.path.name == TIMESTAMP}
-        wrapper = senders.has_wrapper([file.path for file in files if _is_notebook(file.path)])
+        notebooks = [file.path for file in files if _is_notebook(file.path)]
+        system, wrapper = senders.system_of(notebooks), senders.has_wrapper(notebooks)
         namesakes = _moodle_numbers(files)
         for file in files:
             student = None
@@ -61,7 +62,7 @@ def collect(
                 if not _is_notebook(file.path):
                     raise UnusableInput("it is not an .ipynb file")
                 content = file.read()
-                sender = senders.of(file.path, wrapper)
+                sender = senders.of(file.path, system, wrapper)
                 person = senders.identify(sender, people)
                 if len(namesakes.get(sender.keys[0], ())) > 1 and not person.participant:
                     raise UnusableInput(

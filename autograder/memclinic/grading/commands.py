@@ -106,7 +106,8 @@ def grade(
     force: bool,
     as_json: bool,
 ) -> int:
-    rows, summary, faults = [], pages.Summary(), set()
+    rows: list[dict[str, Any]] = []
+    summary, faulty = pages.Summary(), False
     with _opened(folder) as course, course.locked():
         wanted = [
             (s, name) for name in course.lessons(_split(lessons)) for s in course.students(name)
@@ -129,7 +130,7 @@ def grade(
             ):
                 summary.add(graded.work, graded.outcomes)
                 rows += _rows(graded)
-                faults |= {o.confidential for o in graded.outcomes.values() if o.runner_failed}
+                faulty |= any(outcome.runner_failed for outcome in graded.outcomes.values())
         records.write(course.folder / "summary.html", summary.page())
     _show(sorted(rows, key=lambda row: (row["student"], row["exercise"][:2])), as_json)
     for student, subject, note in sorted(summary.notes):
@@ -137,9 +138,9 @@ def grade(
     verdicts = [row["verdict"] for row in rows]
     counts = map(verdicts.count, ("passed", "failed", "not_run"))
     _say("{} passed, {} failed, {} not run.".format(*counts) + f" See {folder / 'summary.html'}.")
-    if faults:
+    if faulty:
         _say("The runner failed on some answers, which are pending. Mend it and grade again.")
-    return int(bool(faults))
+    return int(faulty)
 
 
 def _announce(surveys: dict[str, Survey]) -> None:

@@ -43,9 +43,9 @@ def runner_failure(cause: str) -> Outcome:
 def version() -> str:
     """A digest of the code that reaches a verdict."""
     package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for part in ("checks", "running", "memory"):
+    for part in ("checks", "cuda", "memory", "running"):
         for path in sorted((package / part).rglob("*")):
-            if path.suffix in (".py", ".c", ".cpp", ".cu", ".h"):
+            if path.suffix in (".py", ".c", ".cpp", ".cu", ".cuh", ".h"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:20]
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from memclinic.errors import UnusableInput
 from memclinic.grading import records, spreadsheets
@@ -109,7 +110,7 @@ def merge(known: list[Person], listed: list[Person]) -> list[Person]:
             same = [o for o in unclaimed.values() if not o.listed and o.is_called(person.name)]
         same = [old for old in same if old.id == person.id] or same
         if len(same) == 1:
-            news = {name: value for name, value in asdict(person).items() if value}
+            news: dict[str, Any] = {name: value for name, value in asdict(person).items() if value}
             news.setdefault("number", same[0].number or person.id * (person.id != same[0].id))
             person = replace(unclaimed.pop(same[0].id), **news | {"id": same[0].id})
         people[person.id] = person

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import PurePosixPath
 
 from memclinic import resources
@@ -10,11 +11,11 @@ from memclinic.errors import UnusableInput
 from memclinic.grading import roster
 from memclinic.grading.roster import Person
 
-BLACKBOARD = re.compile(r"(?P<head>.+)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
-MOODLE = re.compile(r"(?P<name>.+)_(?P<number>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
-CANVAS = re.compile(
-    r"(?:.*?[^\d_].*?)(?P<late>_LATE|_late)?_(?P<user>\d+)_(?P<upload>\d+)_(?P<file>.+)"
-)
+# A student chooses the end of each name, so every pattern takes the first place that it fits.
+BLACKBOARD = re.compile(r"(?P<head>.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
+MOODLE = re.compile(r"(?P<name>.+?)_(?P<number>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
+CANVAS = re.compile(r".+?(?P<late>_LATE|_late)?_(?P<user>\d+)_(?P<upload>\d+)_(?P<file>.+)")
+PATTERNS = {"Blackboard": BLACKBOARD, "Moodle": MOODLE, "Canvas": CANVAS}
 
 
 @dataclass(frozen=True)
@@ -28,28 +29,47 @@ class Sender:
     late: bool = False
 
 
-def of(path: PurePosixPath, wrapper: bool) -> Sender:
+def system_of(paths: list[PurePosixPath]) -> str:
+    """The LMS that most of the names fit. One student's choice of name cannot change it."""
+    fits = (name for name in PATTERNS if 2 * sum(bool(_match(p, name)) for p in paths) > len(paths))
+    return next(fits, "folder")
+
+
+def _match(path: PurePosixPath, system: str) -> re.Match[str] | None:
+    match = next(filter(None, map(PATTERNS[system].fullmatch, path.parts)), None)
+    # `student_7_01_storage_and_views.ipynb` only looks like one of Canvas's names.
+    if match and system == "Canvas":
+        return None if match.string.startswith(_lessons(), match.start("upload")) else match
+    return match
+
+
+def of(path: PurePosixPath, system: str, wrapper: bool) -> Sender:
     """`wrapper` says that the first folder holds the whole class."""
-    for part in path.parts:
-        if match := BLACKBOARD.fullmatch(part):
-            try:
-                time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
-            except ValueError:
-                raise UnusableInput(f"{match['time']} in its name is not a time") from None
-            # Both the assignment's title and the username may hold underscores.
-            words = match["head"].split("_")
-            keys = tuple("_".join(words[-count:]) for count in range(1, max(len(words), 2)))
-            return Sender("Blackboard", keys, _own_name(path, match), time=time)
-        if match := MOODLE.fullmatch(part):
-            return Sender("Moodle", (match["name"],), _own_name(path, match), match["number"])
-    parts = _without_lessons(path)[wrapper:]
-    if (match := CANVAS.fullmatch(parts[0])) and not _lesson_starts_at(match, "upload"):
+    if system == "folder":
+        return _of_plain(path, _without_lessons(path)[wrapper:])
+    if not (match := _match(path, system)):
+        raise UnusableInput(f"its name is not one that {system} gives")
+    filename = match["file"] or "" if match.string == path.name else path.name
+    if system == "Moodle":
+        return Sender(system, (match["name"],), filename, match["number"])
+    if system == "Canvas":
         upload, late = int(match["upload"]), bool(match["late"])
-        return Sender("Canvas", (match["user"],), _own_name(path, match), upload=upload, late=late)
+        return Sender(system, (match["user"],), filename, upload=upload, late=late)
+    try:
+        time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
+    except ValueError:
+        raise UnusableInput(f"{match['time']} in its name is not a time") from None
+    # Both the assignment's title and the username may hold underscores.
+    words = match["head"].split("_")
+    keys = tuple("_".join(words[-count:]) for count in range(1, max(len(words), 2)))
+    return Sender(system, keys, filename, time=time)
+
+
+def _of_plain(path: PurePosixPath, parts: list[str]) -> Sender:
     if len(parts) > 1:
         return Sender("folder", (parts[0].removesuffix(".zip"),), path.name)
     stem = path.stem
-    for lesson in resources.lesson_names():
+    for lesson in _lessons():
         stem = stem.replace(lesson, "")
     stem = re.sub(r"\(\d+\)", "", stem).strip(" _-")
     if not stem:
@@ -57,18 +77,13 @@ def of(path: PurePosixPath, wrapper: bool) -> Sender:
     return Sender("folder", (stem,), path.name)
 
 
-def _lesson_starts_at(match: re.Match[str], group: str) -> bool:
-    """`student_7_01_storage_and_views.ipynb` only looks like one of Canvas's names."""
-    return match.string.startswith(tuple(resources.lesson_names()), match.start(group))
-
-
-def _own_name(path: PurePosixPath, match: re.Match[str]) -> str:
-    return match["file"] or "" if match.string == path.name else path.name
+@cache
+def _lessons() -> tuple[str, ...]:
+    return tuple(resources.lesson_names())
 
 
 def _without_lessons(path: PurePosixPath) -> list[str]:
-    lessons = resources.lesson_names()
-    return [*(part for part in path.parts[:-1] if part not in lessons), path.name]
+    return [*(part for part in path.parts[:-1] if part not in _lessons()), path.name]
 
 
 def has_wrapper(notebooks: list[PurePosixPath]) -> bool:
@@ -77,9 +92,9 @@ def has_wrapper(notebooks: list[PurePosixPath]) -> bool:
     if len({parts[0] for parts in paths}) != 1 or min(map(len, paths)) < 2:
         return False
     loose = [parts[1] for parts in paths if len(parts) == 2]
-    if any(name.startswith(tuple(resources.lesson_names())) for name in loose):
+    if any(name.startswith(_lessons()) for name in loose):
         return False
-    return not loose or len(paths) > 1 or bool(CANVAS.fullmatch(loose[0]))
+    return not loose or len(paths) > 1
 
 
 def identify(sender: Sender, people: list[Person]) -> Person:

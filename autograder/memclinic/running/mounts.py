@@ -18,6 +18,7 @@ SCRATCH_BYTES = 512 * MB
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys"]
 SETTINGS = ["alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release"]
 SEARCH_PATHS = ["PATH", "PYTHONPATH", "CPATH", "LIBRARY_PATH", "LD_LIBRARY_PATH", "CUDA_HOME"]
+CHOICES = ["MEMCLINIC_CXX", "MEMCLINIC_TENSORRT", "CUDA_DEVICE_ORDER"]
 TOOLS = ["g++", "addr2line", "ld.lld", "nvcc", "compute-sanitizer"]
 
 
@@ -30,7 +31,7 @@ def environment() -> dict[str, str]:
     """Where to find programs and libraries. No other variable of the caller's is passed on."""
     found = {name: os.pathsep.join(map(str, _listed(name))) for name in SEARCH_PATHS}
     found["PYTHONPATH"] = os.pathsep.join(_python_path())  # a new HOME would lose the user's site
-    found["MEMCLINIC_CXX"] = os.environ.get("MEMCLINIC_CXX", "")
+    found |= {name: os.environ.get(name, "") for name in CHOICES}
     return {name: value for name, value in found.items() if value} | {
         "HOME": "/tmp",
         "USER": "student",
@@ -78,7 +79,7 @@ def _wanted() -> set[Path]:
     paths += [path for name in (*SEARCH_PATHS, "MEMCLINIC_SANDBOX_PATHS") for path in _listed(name)]
     paths.append(Path(sys.executable).resolve().parent)
     for tool in filter(None, (toolchain.compiler(), *map(toolchain.tool, TOOLS))):
-        # A program finds its own parts beside its bin/.
+        # A program finds its own parts beside its bin/, and so do most wrappers.
         folders = (Path(tool).absolute().parent, Path(tool).resolve().parent)
         paths += [folder.parent if folder.name == "bin" else folder for folder in folders]
     if not machine.lacking(["compiler"]):

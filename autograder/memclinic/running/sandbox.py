@@ -58,7 +58,8 @@ class Sandbox:
 
     def run(self, program: Program) -> Run:
         # The shared build products are read-only inside, so that no answer can alter them.
-        if program.language != "python" and not machine.lacking(programs.needs_of(program)[0]):
+        to_build, _ = programs.needs_of(program)
+        if "compiler" in to_build and not machine.lacking(to_build):
             builds.prepare(program.source)
         reusable = False
         try:
