@@ -25,7 +25,7 @@ TRIES = 3
 JOBS_PER_GPU = 4  # each holds a CUDA context, of some hundreds of MB
 # Failures that a full disk, a taken GPU or the kernel's out-of-memory killer would also cause.
 AMBIGUOUS = re.compile(
-    "No space left|quota exceeded|out of memory|ALLOC_FAILED|Cannot allocate memory|signal 9"
+    "No space left|quota exceeded|out ?of ?memory|ALLOC_FAILED|Cannot allocate memory|signal 9"
     "|run was killed|temporarily unavailable|busy or unavailable|initiali[sz]ation|unknown error"
     "|No CUDA GPUs|no CUDA-capable|NVIDIA driver|CUDA driver"
     "|status 127",  # a child that could not start, or could not write its report
@@ -68,7 +68,7 @@ def work(job: Job, isolation: Isolation) -> Outcome:
     for _ in range(TRIES):
         try:
             execute, gpu = _executor(isolation)
-            with gpu if "gpu" in exercise.needs else contextlib.nullcontext():
+            with gpu if _uses_gpu(exercise) else contextlib.nullcontext():
                 verdict = judge(exercise, job.source, job.seed, execute)
                 if _ambiguous(verdict):
                     _prove_health(exercise, execute)
@@ -99,15 +99,20 @@ def _gpus() -> list[tuple[str | None, threading.Semaphore]]:
     return [(name, threading.Semaphore(JOBS_PER_GPU)) for name in names or [chosen]]  # type: ignore[list-item]
 
 
+def _uses_gpu(exercise: Exercise) -> bool:
+    """TensorRT builds on the GPU where there is one."""
+    return bool({"gpu", "tensorrt"} & set(exercise.needs)) and not machine.lacking(["gpu"])
+
+
 def _ambiguous(verdict: Verdict) -> bool:
     if not (fault := verdict.fault):
         return False
-    waited = "gpu" in verdict.exercise.needs and fault.kind in ("endless-loop", "deadlock")
-    return waited or bool(AMBIGUOUS.search(f"{fault.message} {fault.log}"))
+    waited = _uses_gpu(verdict.exercise) and fault.kind in ("endless-loop", "deadlock")
+    return waited or bool(AMBIGUOUS.search(f"{fault.message} {fault.log} {verdict.run.printed}"))
 
 
 def _prove_health(exercise: Exercise, execute: Callable[[Program], Run]) -> None:
-    on_gpu = "gpu" in exercise.needs and not machine.lacking(["gpu"])
+    on_gpu = _uses_gpu(exercise)
     run = execute(Program("python", HEALTH + GPU_HEALTH * on_gpu, needs=("gpu",) * on_gpu))
     if run.outcome != "finished":
         cause = run.fault.message if run.fault else run.not_run
