@@ -64,7 +64,9 @@ def arguments(private: Iterable[Path]) -> list[str]:
             continue
         shown.append(path)
         steps.append((path, ["--ro-bind", str(real)]))
-        inside = [folder for folder in hidden if folder.is_relative_to(real) and folder.is_dir()]
+        inside = [
+            folder for folder in hidden if folder.is_relative_to(real) and os.path.isdir(folder)
+        ]
         masks += [path / folder.relative_to(real) for folder in inside]
     masks = sorted(set(masks) - set(writable()))
     steps += [(mask, ["--tmpfs"]) for mask in masks]
@@ -88,7 +90,8 @@ def _wanted() -> set[Path]:
     return {
         spelling
         for path in paths
-        if path.exists() and not any(p.resolve().is_relative_to(path.resolve()) for p in personal)
+        if os.path.exists(path)  # false too for a folder that this user may not enter
+        and not any(p.resolve().is_relative_to(path.resolve()) for p in personal)
         for spelling in (path, path.resolve())
     }
 
