@@ -17,6 +17,7 @@ import measure
 import nbformat
 import psutil
 from memclinic import doctor, resources
+from memclinic.checks import catalogue
 from memclinic.grading.course import create
 from memclinic.grading.layout import CONFIG, Course
 from memclinic.notebook.answers import ANSWER
@@ -98,7 +99,8 @@ def totals(folder: Path, lesson: str) -> dict[str, float]:
 
 def main() -> None:
     (lesson,) = resources.lesson_names(sys.argv[1:2] or ["01"])
-    doctor.warm()
+    if any(exercise.language == "cpp" for exercise in catalogue.of_lesson(lesson)):
+        doctor.warm()
     with tempfile.TemporaryDirectory() as scratch:
         small, large = (classroom(Path(scratch, str(size)), lesson, size) for size in (30, 300))
         baseline, expected = stock(small, lesson)

@@ -57,14 +57,14 @@ def judge(
     exercise: Exercise,
     source: str | None,
     seed: int = 0,
-    execute: Callable[[Program], Run] = programs.run,
+    execute: Callable[[Program], Run] | None = None,
 ) -> Verdict:
     """Judge an answer cell's text, in which an empty first line stands for the `%%answer` line."""
     if source is None:
         detail = f"No cell begins with `%%answer {exercise.id}`."
         return Verdict(exercise, run=Run(Fault("no-answer", "No answer.", detail)))
     given = inputs_of(exercise, seed)
-    run = execute(
+    run = (execute or programs.run)(
         Program(
             exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
         )
