@@ -1,5 +1,7 @@
 """What this machine can run, in the terminal or in a notebook."""
 
+from importlib import import_module
+
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.running import builds, machine, programs
@@ -13,11 +15,16 @@ def rows() -> list[dict[str, object]]:
     ]
 
 
-def can_run(exercise: Exercise) -> bool:
+def lacks_for(exercise: Exercise) -> str | None:
+    """The first thing that this machine lacks to check the exercise, such as "an NVIDIA GPU"."""
     to_build, to_run = programs.needs_of(
         programs.Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
     )
-    return not machine.lacking(to_build + to_run)
+    return next((f.detail for f in map(machine.find, to_run + to_build) if not f.present), None)
+
+
+def can_run(exercise: Exercise) -> bool:
+    return not lacks_for(exercise)
 
 
 def report() -> str:
@@ -39,5 +46,6 @@ def report() -> str:
 
 def warm() -> None:
     """Do the slow, one-time builds now."""
+    import_module("matplotlib.font_manager")  # which lists the machine's fonts on first use
     if not machine.lacking(["compiler"]):
         builds.warm()
