@@ -81,17 +81,17 @@ def test_late_penalties_and_extensions_match_nbgrader(command, course):
 
 
 def test_private_checks_count_and_stay_private(course):
-    hand_in(course, "tensor", previewing(RIGHT))
-    hand_in(course, "array", previewing("def preview(frame):\n    return 255 - frame"))
+    hand_in(course, "packed", previewing(RIGHT))
+    hand_in(course, "planar", previewing(RIGHT.replace("255 - frame", "(255 - frame).copy('F')")))
     assert {row["points"] for row in grade(course, DIRECT).rows.values()} == {1}
     file = course / "private" / f"{PREVIEW}.py"
     records.write(
-        file, "def check_kind(seen):\n assert seen.buffer('result').kind == 'Tensor', 'hush'"
+        file, "def check_kind(seen):\n assert seen.buffer('result').strides[-1] == 1, 'hush'"
     )
     rows = grade(course, DIRECT).rows
-    assert (rows["tensor", PREVIEW]["points"], rows["array", PREVIEW]["points"]) == (1, 0)
-    assert "hush" in rows["array", PREVIEW]["message"]
-    assert "the instructor added" in feedback(course, "array")
+    assert (rows["packed", PREVIEW]["points"], rows["planar", PREVIEW]["points"]) == (1, 0)
+    assert "hush" in rows["planar", PREVIEW]["message"]
+    assert "the instructor added" in feedback(course, "planar")
     for path in [*course.glob("feedback/*/*/*"), *course.glob("autograded/*/*/*")]:
         assert "hush" not in path.read_text()
         assert "check_kind" not in path.read_text()
