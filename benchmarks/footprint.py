@@ -27,12 +27,11 @@ def children_bytes() -> int:
     return total
 
 
-def peak_bytes(lesson: str) -> int:
+def peak_bytes(lesson: str, folder: str) -> int:
     notebook = nbformat.read(resources.SOLUTIONS / f"{lesson}.ipynb", 4)
     notebook.cells.append(nbformat.v4.new_code_cell(RUNAWAY))
-    running = threading.Thread(
-        target=NotebookClient(notebook, timeout=600, allow_errors=True).execute
-    )
+    client = NotebookClient(notebook, timeout=600, allow_errors=True)
+    running = threading.Thread(target=client.execute, kwargs={"cwd": folder})
     running.start()
     peak = 0
     while running.is_alive():
@@ -42,10 +41,10 @@ def peak_bytes(lesson: str) -> int:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as empty:
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryDirectory() as folder:
         os.environ.update(MEMCLINIC_CACHE=empty, CUDA_VISIBLE_DEVICES="")
         for name in resources.lesson_names():
-            peak = peak_bytes(name)
+            peak = peak_bytes(name, folder)
             report(
                 name,
                 f"{peak / 1e6:,.0f} MB, {peak / BINDER_BYTES:.0%} of Binder's",

@@ -1,3 +1,5 @@
+import re
+
 import nbformat
 import pytest
 from memclinic import resources
@@ -55,3 +57,15 @@ def test_verify_rejects_a_wrong_reason_a_passing_starter_and_too_few_attempts(
         proof.case: proof.verdict for proof in verify.prove(verify._cases("00-preview", swapped))
     }
     assert proofs == dict.fromkeys(["coverage", "starter", "solution", "wrong-reason"], "failed")
+
+
+@pytest.mark.parametrize("name", lessons.source_names())
+def test_recorded_outputs_name_no_folder_of_their_machine(name):
+    notebook = nbformat.read(resources.SOLUTIONS / f"{name}.ipynb", 4)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            data = output.get("data", {})
+            text = " ".join(
+                (output.get("text", ""), data.get("text/plain", ""), data.get("text/html", ""))
+            )
+            assert not re.findall(r"(?<![\w/+.:<])/(?:tmp|work|home|root|opt|usr)/\S*", text)

@@ -122,3 +122,8 @@ def test_unchecked_kernel_fault_in_a_cuda_program(run):
 def test_cuda_compile_errors_need_no_gpu(run):
     result = run("cuda", "__global__ void k() {\n  nonsense();\n}\nint main() {}")
     assert (result.outcome, list(result.fault.lines)) == ("compile-error", [2])
+
+
+def test_a_log_names_our_files_without_their_folder(run):
+    log = run("python", "import memclinic\nmemclinic.overlap(1, 2)").fault.log
+    assert 'File "memclinic/memory/sharing.py"' in log

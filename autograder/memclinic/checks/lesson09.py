@@ -85,7 +85,7 @@ def keeps_each_layers_weights(seen: Seen) -> None:
 
 
 binding = Exercise("09-binding", "python", 3, lambda rng: {"frame": noise(rng, 1, 19, 31, 3)})
-UNFIT = ("permuted bytes", "permuted floats", "a crop")
+UNFIT = ("permuted bytes", "permuted floats", "a crop", "the second of a batch")
 
 
 @binding.check
@@ -115,6 +115,14 @@ def is_contiguous(seen: Seen) -> None:
             result.strides[1:] == packed[1:],
             f"`from {name}` has strides of {result.strides} bytes; an engine assumes {packed}.",
         )
+
+
+@binding.check
+def is_aligned(seen: Seen) -> None:
+    """Its address is a multiple of the alignment."""
+    for name in UNFIT:
+        past = seen.buffer(f"from {name}").address % 64
+        expect(not past, f"`from {name}` begins {past} bytes past a multiple of 64.")
 
 
 @binding.check

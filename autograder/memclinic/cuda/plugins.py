@@ -68,6 +68,17 @@ class Plugin(*CAPABILITIES):  # type: ignore[misc]
     def attach_to_context(self, context: Any) -> Any:
         return self.clone()
 
+    def enqueue(
+        self,
+        input_desc: Any,
+        output_desc: Any,
+        inputs: Any,
+        outputs: Any,
+        workspace: int,
+        stream: int,
+    ) -> None:
+        """Writes nothing. A builder may call it to time formats, even for a plugin with no kernel yet."""
+
 
 class Creator(trt.IPluginCreatorV3One):
     """Knows a plugin's name and its float fields. A subclass supplies `create_plugin`."""
@@ -79,7 +90,7 @@ class Creator(trt.IPluginCreatorV3One):
 
 
 class LeakyRelu(Plugin):
-    """Everything but `enqueue`, which is lesson 11."""
+    """Everything but the kernel, which is lesson 11."""
 
     def __init__(self, slope: float) -> None:
         super().__init__("ClinicLeakyRelu")

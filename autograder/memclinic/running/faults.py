@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from memclinic.memory.canvas import shorten
 from memclinic.memory.pictures import Picture
+
+PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -40,4 +43,5 @@ def annotate(*pairs: tuple[int, str]) -> dict[int, str]:
 
 def without_folders(text: str) -> str:
     """Drop the scratch and installation folders from paths, which only lengthen a log."""
+    text = text.replace(f"{PACKAGE}/", f"{PACKAGE.name}/")
     return re.sub(r"/[^\s\"'(]*/(site-packages|memclinic-\w{8})/", "", text)

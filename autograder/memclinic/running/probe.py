@@ -53,11 +53,6 @@ def value(name: str, content: Any) -> None:
     channel.send("value", name=name, value=json.loads(json.dumps(content, default=plain)))
 
 
-def freed(address: int) -> bool:
-    block = guard.block_at(address)
-    return bool(block and block["freed"])
-
-
 def canary() -> None:
     """Prove that the guard sees a freed tensor and a freed array."""
     if not any(map(guard.readable, (torch.empty(5).data_ptr(), np.empty(5).ctypes.data))):

@@ -1,6 +1,7 @@
-def bindable(tensor, device, dtype, least, most):
+def bindable(tensor, device, dtype, alignment, least, most):
     if tensor.dim() != len(least) or any(
         tensor.size(n) not in range(least[n], most[n] + 1) for n in range(len(least))
     ):
         raise ValueError("outside the profile")
-    return tensor.contiguous().to(device=device, dtype=dtype)
+    packed = tensor.contiguous()
+    return packed.to(device=device, dtype=dtype, copy=packed.data_ptr() % alignment != 0)

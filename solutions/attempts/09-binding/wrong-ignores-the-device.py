@@ -1,5 +1,5 @@
 # fails: is_on_the_device
-def bindable(tensor, device, dtype, least, most):
+def bindable(tensor, device, dtype, alignment, least, most):
     shape = tuple(tensor.shape)
     within = all(low <= n <= high for low, n, high in zip(least, shape, most))
     if len(shape) != len(least) or not within:

@@ -1,3 +1,3 @@
 # fails: is_contiguous
-def bindable(tensor, device, dtype, least, most):
+def bindable(tensor, device, dtype, alignment, least, most):
     return tensor.to(device, dtype)

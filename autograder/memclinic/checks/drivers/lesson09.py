@@ -94,7 +94,7 @@ def filter(answer: ModuleType, gains: np.ndarray) -> None:
 def binding(answer: ModuleType, frame: np.ndarray) -> None:
     def call(tensor: torch.Tensor, device: str = "cpu") -> Any:
         return answer.bindable(
-            tensor, torch.device(device), torch.float32, (1, 3, 16, 24), (2, 3, 32, 48)
+            tensor, torch.device(device), torch.float32, 64, (1, 3, 16, 24), (2, 3, 32, 48)
         )
 
     permuted = torch.tensor(frame).permute(0, 3, 1, 2)
@@ -104,6 +104,7 @@ def binding(answer: ModuleType, frame: np.ndarray) -> None:
         "permuted bytes": permuted,
         "permuted floats": permuted.float(),
         "a crop": fit[..., 2:],
+        "the second of a batch": torch.cat([fit, fit])[1:],
         "a fit tensor": fit,
     }
     for name, tensor in cases.items():
