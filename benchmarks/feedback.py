@@ -1,6 +1,7 @@
 """How soon a learner gets a verdict. MEMCLINIC_CXX=g++ measures a machine without clang."""
 
 import itertools
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -51,7 +52,6 @@ def cpp(folder: Path) -> None:
     answer = lessons.read("03_from_blob_ownership").written["03-stereo-pair"].solution
     source = folder / "mine.cpp"
     source.write_text(answer + MAIN)
-    baseline = seconds(lambda: plain_build_and_run(source), 3)
 
     def command() -> None:
         source.write_text(edited(answer + MAIN))
@@ -59,10 +59,19 @@ def cpp(folder: Path) -> None:
             [sys.executable, "-m", "memclinic", "run", source], check=True, capture_output=True
         )
 
+    # In turns, so that a machine whose speed drifts favours neither side.
+    rounds = [
+        (
+            seconds(lambda: plain_build_and_run(source), 1),
+            seconds(lambda: verdict("03-stereo-pair", edited(answer)), 3),
+            seconds(command, 3),
+        )
+        for _ in range(5)
+    ]
+    baseline, ours, by_command = map(statistics.median, zip(*rounds, strict=True))
     name, clang = machine.find("compiler").detail, toolchain.is_clang()
-    ours = seconds(lambda: verdict("03-stereo-pair", edited(answer)), 7)
     sooner(f"edited C++ answer, {name}", ours, baseline, 15 if clang else 5)
-    sooner(f"memclinic run, {name}", seconds(command, 7), baseline, 10 if clang else 5)
+    sooner(f"memclinic run, {name}", by_command, baseline, 10 if clang else 5)
 
 
 def python() -> None:
