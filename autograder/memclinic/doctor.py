@@ -15,12 +15,17 @@ def rows() -> list[dict[str, object]]:
     ]
 
 
-def lacks_for(exercise: Exercise) -> str | None:
-    """The first thing that this machine lacks to check the exercise, such as "an NVIDIA GPU"."""
+def needs_for(exercise: Exercise) -> list[str]:
+    """What it takes to check the exercise, whatever the answer."""
     to_build, to_run = programs.needs_of(
         programs.Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
     )
-    return next((f.detail for f in map(machine.find, to_run + to_build) if not f.present), None)
+    return to_run + to_build
+
+
+def lacks_for(exercise: Exercise) -> str | None:
+    """The first thing that this machine lacks to check the exercise, such as "an NVIDIA GPU"."""
+    return next((f.detail for f in map(machine.find, needs_for(exercise)) if not f.present), None)
 
 
 def can_run(exercise: Exercise) -> bool:

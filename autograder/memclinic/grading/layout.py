@@ -32,9 +32,9 @@ class Course:
             self.folder / getattr(self._places, f"{step}_directory")
             for step in ("source", "release", "submitted", "autograded", "feedback")
         )
-        self.outcomes = self.folder / ".memclinic" / "outcomes"
         self.private = self.folder / "private"
         self.state = self.folder / ".memclinic"
+        self.outcomes = self.state / "outcomes"
         self._templates: dict[str, Any] = {}
 
     def lessons(self, wanted: list[str] | None = None) -> list[str]:

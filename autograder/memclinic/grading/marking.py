@@ -7,6 +7,7 @@ from typing import Any
 from nbformat import v4
 
 from memclinic.checks import catalogue
+from memclinic.checks.judge import judge
 from memclinic.grading import jobs
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.layout import Course
@@ -29,8 +30,9 @@ def plan(course: Course, work: Submission, private: dict[str, str]) -> dict[str,
         if work.unreadable:
             planned[name] = Outcome("not_run", "The submission could not be read.")
         elif name not in answers:
-            message = f"No answer. No cell begins with `%%answer {name}`."
-            planned[name] = Outcome("failed", message, "no-answer")
+            planned[name] = Outcome(
+                "failed", judge(catalogue.find(name), None).message, "no-answer"
+            )
         else:
             planned[name] = Job(
                 name, answers[name], course.seed, private.get(name, ""), jobs.version()

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from memclinic import doctor
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise, Seen
 from memclinic.checks.judge import Verdict, inputs_of, judge
@@ -54,9 +55,7 @@ class Survey:
 def survey(exercises: list[str], isolation: Isolation) -> Survey:
     lacking = {}
     for exercise in map(catalogue.find, exercises):
-        program = Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
-        to_build, to_run = programs.needs_of(program)
-        if missing := machine.lacking(to_run + to_build):
+        if missing := machine.lacking(doctor.needs_for(exercise)):
             lacking[exercise.id] = missing
     return Survey(sandbox.obstacle(isolation.hidden) if isolation.sandboxed else None, lacking)
 
