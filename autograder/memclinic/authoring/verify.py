@@ -24,6 +24,7 @@ from memclinic.running.reports.faults import Fault
 STATED_REASON = re.compile(r"(?:#|//) fails: (\S+)")
 LINE_NUMBER = re.compile(r"\bline (\d+)")
 MOST_LINES = 40
+MOST_LINES_AT_WORK = 80  # from lesson 13 on, where part of the task is to find the bug
 
 
 def plan(names: list[str], *, record: bool) -> list[Callable[[], Proof]]:
@@ -55,8 +56,9 @@ def _cases(exercise_id: str, written: lessons.Written) -> list[Callable[[], Proo
 def _prove_coverage(exercise_id: str, written: lessons.Written, cases: list[str]) -> Proof:
     wrong, right = (sum(case.startswith(kind) for case in cases) for kind in ("wrong", "right"))
     length = written.starter.count("\n") + 1
-    enough = wrong >= 3 and right >= 1 and length < MOST_LINES
-    message = f"{wrong} wrong fixes (3 needed), {right} other right answers (1), {length} lines (under {MOST_LINES})"
+    most = MOST_LINES if exercise_id < "13" else MOST_LINES_AT_WORK
+    enough = wrong >= 3 and right >= 1 and length < most
+    message = f"{wrong} wrong fixes (3 needed), {right} other right answers (1), {length} lines (under {most})"
     return Proof(exercise_id, "coverage", "passed" if enough else "failed", message)
 
 
