@@ -93,7 +93,7 @@ def test_a_daemon_does_not_outlive_its_run(run):
 
 def test_a_dead_fork_server_is_replaced(run):
     run("python", "")
-    server = processes.FORK_SERVER._process
+    server = processes.fork_server()._process
     os.kill(server.pid, 9)
     server.wait()
     assert run("python", "print(1)").printed == "1\n"

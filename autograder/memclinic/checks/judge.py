@@ -1,19 +1,18 @@
 """Runs an answer and applies its exercise's checks. Every verdict comes from here."""
 
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from memclinic.checks import canaries
 from memclinic.checks.exercise import Check, Exercise, Failure, Seen
 from memclinic.running import programs
-from memclinic.running.programs import Program, Run
+from memclinic.running.programs import Execute, Program, Run
 from memclinic.running.reports.faults import Fault
 
 Status = Literal["passed", "failed", "not_run"]
-Execute = Callable[[Program], Run]
 BLIND = (
     "The memory guard did not notice a known dangling read on this machine, so it cannot vouch "
     "for yours. It needs Linux with glibc, and a PyTorch that uses the C library's allocator."
@@ -70,11 +69,10 @@ def judge(
         detail = f"No cell begins with `%%answer {exercise.id}`."
         return Verdict(exercise, run=Run(Fault("no-answer", "No answer.", detail)))
     given = inputs_of(exercise, seed)
-    run = (execute or programs.run)(
-        Program(
-            exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
-        )
+    program = Program(
+        exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
     )
+    run = canaries.run(program, execute or programs.run)
     if run.fault and run.fault.kind == "segfault" and exercise.crash_lead:
         detail = f"{run.fault.detail} {exercise.crash_lead}"
         run = replace(run, fault=replace(run.fault, detail=detail))

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from memclinic.running.toolchain import tensorrt_module
+from memclinic.running.toolchain import tensorrt_modules
 
 
 def _link_rtx_libraries() -> Any:
@@ -26,7 +26,7 @@ def _link_rtx_libraries() -> Any:
     return folder
 
 
-_name = tensorrt_module()
+_name = next(iter(tensorrt_modules()), None)
 if _name is None:
     raise ImportError(
         "TensorRT is not installed. `pip install tensorrt-rtx` builds engines even with no GPU."

@@ -19,7 +19,7 @@ from memclinic.errors import RunnerFault
 from memclinic.grading import jobs, private
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.notebook import cards
-from memclinic.running import machine, programs
+from memclinic.running import editions, machine, programs
 from memclinic.running.programs import Program
 from memclinic.running.sandbox import box
 
@@ -101,7 +101,9 @@ def _gpus() -> list[tuple[str | None, threading.Semaphore]]:
 
 def _uses_gpu(exercise: Exercise) -> bool:
     """TensorRT builds on the GPU where there is one."""
-    return bool({"gpu", "tensorrt"} & set(exercise.needs)) and not machine.lacking(["gpu"])
+    return bool({"gpu", *editions.CANDIDATES} & set(exercise.needs)) and not machine.lacking(
+        ["gpu"]
+    )
 
 
 def _ambiguous(verdict: Verdict) -> bool:

@@ -13,7 +13,7 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
-from memclinic.checks import catalogue
+from memclinic.checks import canaries, catalogue
 from memclinic.checks.judge import Execute, Verdict, judge
 from memclinic.errors import UnusableInput
 from memclinic.notebook import attempts, cards, recordings
@@ -143,7 +143,7 @@ class ClinicMagics(Magics):
             limits=replace(limits, seconds=options.seconds or limits.seconds),
         )
         with attended() as execute:
-            run = execute(program)
+            run = canaries.run(program, execute)
         card = cards.of_run(run, program.source)
         if run.not_run and (recording := recordings.find(f"%%isolated {line}\n{cell}")):
             card += cards.of_recording(recording, bool(options.with_answers))

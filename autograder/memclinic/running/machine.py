@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 
-from memclinic.running import toolchain
+from memclinic.running import editions, toolchain
 
-RTX_CAPABILITIES = ((8, 0), (8, 6), (8, 9))  # and 12.x
 CONDA = "or install micromamba, delete .venv/ and run `make lab` again"
 
 
@@ -47,6 +46,14 @@ def gpu_name() -> str | None:
     return None if failed else name.value.decode()
 
 
+def driver_version() -> tuple[int, int]:
+    """The newest CUDA that the driver supports, or (0, 0) with no GPU."""
+    number = ctypes.c_int()
+    if gpu_name():
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(number))
+    return number.value // 1000, number.value % 1000 // 10
+
+
 def _gpu() -> Finding:
     if not (name := gpu_name()):
         return Finding(
@@ -55,9 +62,7 @@ def _gpu() -> Finding:
     rebuild = "Delete .venv/ and run `make lab` again."
     if not (wanted := toolchain.torch_setting("cuda")):
         return Finding(False, f"a CUDA build of PyTorch for the {name}", rebuild)
-    supported = ctypes.c_int()
-    ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(supported))
-    if supported.value // 1000 < int(wanted.partition(".")[0]):
+    if driver_version()[0] < int(wanted.partition(".")[0]):
         return Finding(
             False, f"a PyTorch that suits this driver (it was built for CUDA {wanted})", rebuild
         )
@@ -88,8 +93,8 @@ def _nvrtc() -> Finding:
 
 
 def _tensorrt() -> Finding:
-    if (name := toolchain.tensorrt_module()) and find_spec("onnx"):
-        return Finding(True, f"{name}, for building engines")
+    if (found := editions.CANDIDATES["tensorrt"]()) and find_spec("onnx"):
+        return Finding(True, f"{found[0].name}, for building engines")
     return Finding(
         False,
         "TensorRT",
@@ -98,24 +103,12 @@ def _tensorrt() -> Finding:
 
 
 def _engine() -> Finding:
-    wanted = "a GPU that the installed TensorRT can run engines on"
-    if lacking(["gpu", "tensorrt"]):
-        return Finding(False, wanted, "No exercise depends on it.")
-    parts = ctypes.c_int(), ctypes.c_int()
-    ctypes.CDLL("libcuda.so.1").cuDeviceComputeCapability(*map(ctypes.byref, parts), 0)
-    major, minor = (part.value for part in parts)
-    if (
-        toolchain.tensorrt_module() == "tensorrt_rtx"
-        and major != 12
-        and (major, minor) not in RTX_CAPABILITIES
-    ):
-        return Finding(
-            False,
-            wanted,
-            f"TensorRT-RTX does not support compute capability {major}.{minor}: install `tensorrt`.",
-        )
-    if (major, minor) < (7, 5):
-        return Finding(False, wanted, f"Compute capability {major}.{minor} is too old.")
+    wanted = "an NVIDIA GPU with TensorRT, for running engines"
+    if not find("gpu").present:
+        return Finding(False, wanted, find("gpu").remedy)
+    if not editions.CANDIDATES["engine"]():
+        major = (toolchain.torch_setting("cuda") or "").partition(".")[0]
+        return Finding(False, wanted, f"Run `pip install tensorrt-cu{major}`.")
     return Finding(True, wanted)
 
 

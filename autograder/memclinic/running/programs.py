@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -13,11 +13,12 @@ import numpy as np
 
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
-from memclinic.running import channel, machine
+from memclinic.running import channel, editions, machine
 from memclinic.running.build import builds, cells
+from memclinic.running.editions import Edition
 from memclinic.running.reports import compile_errors, diagnosis, sanitizer, sites
 from memclinic.running.reports.faults import Fault
-from memclinic.running.supervision.processes import FORK_SERVER, MB, Ending, Limits, run_command
+from memclinic.running.supervision.processes import MB, Ending, Limits, fork_server, run_command
 
 SUFFIXES = {"python": ".py", "cpp": ".cpp", "cuda": ".cu"}
 GPU_LIMITS = Limits(seconds=60, memory_bytes=6000 * MB)  # starting CUDA takes time and memory
@@ -32,12 +33,12 @@ class Program:
 
     language: str
     source: str
-    path: Path | None = None  # the user's own file, if it is one
     driver: tuple[Path, str] | None = None  # a check's file, and for Python the function in it
     inputs: Mapping[str, Any] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
     guarded: bool = True
     arguments: tuple[str, ...] = ()
+    edition: Edition | None = None  # of TensorRT; see checks/canaries/
     cwd: Path | None = None  # by default, an empty folder
     limits: Limits | None = None
     prelude: Mapping[str, str] = field(default_factory=dict)  # Python to run first, by name
@@ -50,7 +51,7 @@ class Program:
 
     @property
     def filename(self) -> str:
-        return self.path.name if self.path else f"cell{SUFFIXES[self.language]}"
+        return f"cell{SUFFIXES[self.language]}"
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,9 @@ class Run:
     @property
     def printed(self) -> str:
         return "".join(part for part in self.output if isinstance(part, str))
+
+
+Execute = Callable[[Program], Run]
 
 
 def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
@@ -136,7 +140,7 @@ def sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) 
 
 def default_limits(language: str, needs: Iterable[str]) -> Limits:
     return (
-        GPU_LIMITS if language == "cuda" or {"gpu", "tensorrt", "engine"} & set(needs) else Limits()
+        GPU_LIMITS if language == "cuda" or {"gpu", *editions.CANDIDATES} & set(needs) else Limits()
     )
 
 
@@ -154,9 +158,8 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
 
 
 def _build(program: Program, executable: Path, announce: builds.Announce) -> Fault | None:
-    source = program.path or executable.with_name(program.filename)
-    if not program.path:
-        source.write_text(program.source, errors="replace")
+    source = executable.with_name(program.filename)
+    source.write_text(program.source, errors="replace")
     # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
     link = "gpu" not in program.needs or not machine.lacking(["gpu"])
     failure = cells.build(
@@ -183,15 +186,17 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
         "CLINIC_GUARD": str(int(program.guarded)),
         "MPLBACKEND": "agg",
         "OPENCV_ENABLE_MEMALIGN": "1",  # else OpenCV pads each block itself, out of the guard's sight
+        "TMPDIR": str(folder / "work"),
     }
-    if not program.path:  # with one thread, a lesson's bug does the same thing on every machine
-        env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-        env["TMPDIR"] = str(folder / "work")
+    # With one thread, a lesson's bug does the same thing on every machine.
+    env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+    if program.edition:
+        env["MEMCLINIC_TENSORRT"] = program.edition.module
     cwd = program.cwd or folder / "work"
     if executable:
         return run_command([executable, *program.arguments], cwd, env, limits)
     task = {
-        "filename": str(program.path or program.filename),
+        "filename": program.filename,
         "source": program.source,
         "driver": program.driver and [str(program.driver[0]), program.driver[1]],
         "arguments": program.arguments,
@@ -200,7 +205,8 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
         "optimizes": _imports_dynamo(program),
     }
     guard = None if machine.lacking(["compiler"]) else builds.guard_library()
-    return FORK_SERVER.run(task, guard, cwd, env, limits)
+    server = fork_server(program.edition.python if program.edition else "")
+    return server.run(task, guard, cwd, env, limits)
 
 
 def _imports_dynamo(program: Program) -> bool:

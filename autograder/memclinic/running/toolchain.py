@@ -153,11 +153,11 @@ def has_gpu_driver() -> bool:
     return any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg")))  # the second is WSL2's
 
 
-def tensorrt_module() -> str | None:
+def tensorrt_modules() -> list[str]:
     """`tensorrt` needs a GPU even to build, so TensorRT-RTX stands in where there is no driver."""
     chosen = os.environ.get("MEMCLINIC_TENSORRT")
     editions = ["tensorrt", "tensorrt_rtx"] if has_gpu_driver() else ["tensorrt_rtx"]
-    return next(filter(find_spec, [chosen] if chosen else editions), None)
+    return list(filter(find_spec, [chosen] if chosen else editions))
 
 
 def cuda_tool(name: str) -> str | None:

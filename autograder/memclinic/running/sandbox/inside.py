@@ -13,7 +13,7 @@ from pathlib import Path
 from memclinic.running import machine, programs
 from memclinic.running.sandbox import mounts
 from memclinic.running.supervision import warden
-from memclinic.running.supervision.processes import FORK_SERVER
+from memclinic.running.supervision.processes import FORK_SERVERS
 
 MOST_THREADS = 4096  # a backstop for forking that outruns the warden's count
 RLIMITS = sorted(getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_"))
@@ -45,7 +45,7 @@ def main() -> None:
 
 def _restored(files: set[tuple[Path, int, int]], settings: list[object]) -> bool:
     """Remove the files that a program left. True if the next one could not tell that it ran."""
-    ours = {os.getpid(), FORK_SERVER.pid or os.getpid()}
+    ours = {os.getpid(), *(server.pid for server in FORK_SERVERS.values() if server.pid)}
     deadline = time.monotonic() + 1  # its warden is still exiting
     while {int(name) for name in os.listdir("/proc") if name.isdigit()} != ours:
         if time.monotonic() > deadline:

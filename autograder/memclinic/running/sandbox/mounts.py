@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from memclinic import resources
-from memclinic.running import machine, toolchain
+from memclinic.running import editions, machine, toolchain
 from memclinic.running.build import builds
 from memclinic.running.build import cache as store
 from memclinic.running.supervision.processes import MB
@@ -26,7 +26,13 @@ SEARCH_PATHS = [
     "LD_LIBRARY_PATH",
     "CUDA_HOME",
 ]
-CHOICES = ["MEMCLINIC_CXX", "MEMCLINIC_TENSORRT", "CUDA_DEVICE_ORDER", *builds.COMPILER_SETTINGS]
+CHOICES = [
+    "MEMCLINIC_CXX",
+    "MEMCLINIC_TENSORRT",
+    editions.ENGINE_PYTHON,
+    "CUDA_DEVICE_ORDER",
+    *builds.COMPILER_SETTINGS,
+]
 TOOLS = ["g++", "addr2line", "ld.lld", "nvcc", "compute-sanitizer"]
 
 
@@ -88,6 +94,8 @@ def _wanted() -> set[Path]:
     paths += [Path("/etc", name) for name in SETTINGS]
     paths += [path for name in (*SEARCH_PATHS, "MEMCLINIC_SANDBOX_PATHS") for path in _listed(name)]
     paths.append(Path(sys.executable).resolve().parent)
+    installed = (edition for find in editions.CANDIDATES.values() for edition in find())
+    paths += [Path(folder).absolute() for edition in installed for folder in edition.folders]
     for tool in filter(None, (toolchain.compiler(), *map(toolchain.tool, TOOLS))):
         # A program finds its own parts beside its bin/, and so do most wrappers.
         folders = (Path(tool).absolute().parent, Path(tool).resolve().parent)

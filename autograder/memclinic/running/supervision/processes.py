@@ -14,9 +14,20 @@ from pathlib import Path
 from typing import Any
 
 from memclinic.errors import RunnerFault
+from memclinic.running import editions
 
 MB = 1 << 20
 WARDEN = Path(__file__).with_name("warden.py")
+FORKS = "memclinic.running.child.forks"
+# Another Python is given this package alone, and none of the packages that are installed beside it.
+BORROW_PACKAGE = f"""
+import importlib.util, runpy, sys
+del sys.path[0]
+spec = importlib.util.spec_from_file_location("memclinic", {str(WARDEN.parents[2] / "__init__.py")!r})
+sys.modules["memclinic"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["memclinic"])
+runpy.run_module({FORKS!r}, run_name="__main__")
+"""
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,8 @@ def run_command(
 class ForkServer:
     """A process that has imported torch, NumPy and OpenCV and never touches CUDA. See child/forks.py."""
 
-    def __init__(self) -> None:
+    def __init__(self, python: str = "") -> None:
+        self._python = python
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self.stop)
@@ -84,7 +96,11 @@ class ForkServer:
         return _converse(ours, task, cwd, env, limits)
 
     def _start(self, guard: Path | None) -> None:
-        env = {**os.environ, "MPLBACKEND": "agg"}
+        argv, env = [sys.executable, "-P", "-m", FORKS], dict(os.environ)
+        if self._python:
+            argv = [self._python, "-c", BORROW_PACKAGE]
+            env = editions.environment_for_another_python()
+        env["MPLBACKEND"] = "agg"
         self._control, theirs = socket.socketpair()
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
             if guard:  # through a link, because LD_PRELOAD cannot hold a path with a space
@@ -92,8 +108,8 @@ class ForkServer:
                 env["LD_PRELOAD"] = f"{link} {env.get('LD_PRELOAD', '')}".strip()
             with theirs:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "memclinic.running.child.forks"],
-                    stdin=theirs.fileno(), stdout=log, stderr=log, env=env, start_new_session=True,
+                    argv, stdin=theirs.fileno(), stdout=log, stderr=log, env=env,
+                    start_new_session=True,
                 )  # fmt: skip
             ready = b""
             try:
@@ -133,4 +149,8 @@ def _converse(
     return Ending(**json.loads(reply))
 
 
-FORK_SERVER = ForkServer()
+FORK_SERVERS = {"": ForkServer()}  # by interpreter; each starts on first use
+
+
+def fork_server(python: str = "") -> ForkServer:
+    return FORK_SERVERS.get(python) or FORK_SERVERS.setdefault(python, ForkServer(python))
