@@ -7,6 +7,8 @@ from .memory.sharing import overlap as overlap
 from .memory.watching import DiscardedResultWarning as DiscardedResultWarning
 from .memory.watching import MemoryHazard as MemoryHazard
 from .memory.watching import watch as watch
+from .notebook.cases import hint as hint
+from .notebook.cases import open_case as open_case
 from .notebook.magics import check as check
 from .notebook.magics import load_ipython_extension as load_ipython_extension
 from .resources import data_path as data_path

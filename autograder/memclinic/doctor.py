@@ -18,6 +18,8 @@ def rows() -> list[dict[str, object]]:
 
 def needs_for(exercise: Exercise) -> list[str]:
     """What it takes to check the exercise, whatever the answer."""
+    if exercise.project:
+        return sorted(exercise.needs, key=lambda need: need != "gpu")
     to_build, to_run = programs.needs_of(
         programs.Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
     )

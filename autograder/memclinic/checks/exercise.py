@@ -1,6 +1,6 @@
 """What an exercise is, and what its checks are given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ class Seen:
 
     given: dict[str, Any]
     run: Run
+    variant: Mapping[str, Any] = field(default_factory=dict)  # a case's names and constants
 
     def __getitem__(self, name: str) -> Any:
         return self.run.values[name]
@@ -62,6 +63,7 @@ class Exercise:
     needs: tuple[str, ...] = ()
     checks: list[Check] = field(default_factory=list)
     crash_lead: str = ""  # where to look after a segmentation fault that the guard cannot explain
+    project: str = ""  # for a case, its folder in cases/, which holds the drivers and checks
     # The catalogue fills these in, from the file that defines the exercise.
     lesson: str = ""  # as its notebook is named, such as 03_from_blob_ownership
     folder: Path = Path()

@@ -9,7 +9,7 @@ from functools import partial
 import typer
 
 from memclinic import platforms
-from memclinic.cli import author, instructor, learner, run, tools
+from memclinic.cli import author, cases, instructor, learner, run, tools
 from memclinic.errors import RunnerFault, UnusableInput
 
 PASS_ON = {"allow_extra_args": True}
@@ -28,6 +28,9 @@ learning(context_settings=PASS_ON)(learner.lab)
 learning()(learner.progress)
 learning()(learner.check)
 learning()(learner.reset)
+learning()(cases.case)
+learning()(cases.hint)
+learning()(cases.account)
 learning("list")(learner.list_exercises)
 learning()(learner.doctor)
 debugging(cls=run.SplitAtDashes)(run.run)

@@ -37,6 +37,10 @@ def verify(
             "--mutants", help="Instead, list mechanical changes to the solutions that still pass."
         ),
     ] = False,
+    only: Annotated[
+        str | None,
+        Option(metavar="PROJECT[/BUG]", help="Prove one project of lesson 18, or one of its bugs."),
+    ] = None,
     jobs: Annotated[
         int | None, Option(min=1, help="Cases at once. By default, one a core.")
     ] = None,
@@ -44,13 +48,15 @@ def verify(
 ) -> None:
     """Prove each exercise against its right and wrong answers, and run each notebook."""
     from memclinic import doctor
-    from memclinic.authoring import lessons, proofs, verify
+    from memclinic.authoring import cases, lessons, proofs, verify
     from memclinic.authoring.build import build
     from memclinic.authoring.mutants import plan as plan_mutants
     from memclinic.running import machine
 
     lessons.source_names()
-    names, required = resources.lesson_names(wanted), list(require or [])
+    names, required = [] if only else resources.lesson_names(wanted), list(require or [])
+    if only and (record or mutants):
+        raise UnusableInput("--only proves cases alone, so it goes without --record and --mutants.")
     if record and mutants:
         raise UnusableInput("--mutants runs no notebook, so it has nothing to --record.")
     if record:
@@ -64,8 +70,11 @@ def verify(
         if as_json:
             print_rows([asdict(proofs.Proof("machine", "requirements", "failed", missing))], True)
         raise Exit(1)
-    doctor.warm()
-    work = plan_mutants(names) if mutants else verify.plan(names, record=record)
+    if only:
+        work = cases.plan(*only.split("/", 1))
+    else:
+        doctor.warm()
+        work = plan_mutants(names) if mutants else verify.plan(names, record=record)
     print(f"Verifying {len(work)} cases on: {machine.hardware()}", file=sys.stderr)
     done, any_bad = [], False
     for proof in tracked(proofs.prove(work, jobs), "Verifying", len(work)):

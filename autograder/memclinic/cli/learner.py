@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
@@ -96,26 +96,35 @@ def reset(exercise: str, folder: Annotated[Path | None, Argument(metavar="[DIR]"
 
 
 def check(
-    notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK...")], as_json: Json = False
+    notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK_OR_DIR...")], as_json: Json = False
 ) -> None:
-    """Judge the answers in saved notebooks. Exit 1 if any failed."""
+    """Judge the answers in saved notebooks, or the case in a folder. Exit 1 if any failed."""
     from memclinic.checks.judge import judge
-    from memclinic.notebook import answers, cells
+    from memclinic.cli.cases import judge_folder
+    from memclinic.notebook import answers, cases, cells
 
-    work, notes = [], []
-    for path in notebooks:
+    work, notes, folders = [], [], list(filter(Path.is_dir, notebooks))
+    for path in (path for path in notebooks if path not in folders):
         written = cells.cells_of(cells.read(path))
         if not (exercises := answers.exercises_in(written)):
             raise UnusableInput(f"{path} holds none of the course's exercises.")
         found = answers.work_in(written, list(map(answers.starter_of, exercises)))
         work += [(exercise, found.programs.get(exercise.id)) for exercise in exercises]
         notes += [f"{path}, {note}" for note in found.notes]
+        for exercise in exercises:
+            notes += cases.behind_notes(exercise, found.programs.get(exercise.id, ""), path)
     verdicts = [judge(*pair) for pair in tracked(work, "Checking")]
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"exercise": v.exercise.id, "verdict": v.status, "points": v.points, "message": v.message}
         for v in verdicts
     ]
-    print_rows(rows, as_json)
+    symptoms = []
+    for verdict, own, remarks in map(judge_folder, folders):
+        verdicts.append(verdict)
+        symptoms += own
+        notes += remarks
+    for table in [rows + symptoms] if as_json else [rows, symptoms]:
+        print_rows(table, as_json, wrap=("symptom", "message"))
     for note in notes:
         print(note, file=sys.stderr)
     if any(verdict.broken for verdict in verdicts):

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from markdown_it import MarkdownIt
+
 from memclinic.checks.judge import Verdict
 from memclinic.memory.canvas import BLUE, GREEN, RED
 from memclinic.memory.pictures import Picture
@@ -74,9 +76,26 @@ def _verdict(verdict: Verdict) -> Card:
         card += _fault(verdict.run.fault, verdict.source)
     for result in verdict.results:
         card += _sentence("✗" if result.fault else "✓", result.contract)
-        if result.fault is verdict.fault and result.fault:  # later failures often follow from it
+        # Later failures often follow from the first, but a case's symptoms are independent.
+        if result.fault and (result.fault is verdict.fault or exercise.project):
             card += _indented(_fault(result.fault, verdict.source))
+        if result.remark:
+            card += _indented(_sentence("", result.remark))
+        if result.account:
+            body = of_markdown(result.account).html
+            summary = "<summary>How an expert would have found it</summary>"
+            card += Card(f'<details style="margin-left:1.2em">{summary}{body}</details>')
+    if verdict.changes:
+        card += _folded("What was changed", verdict.changes)
     return _output_above_a_verdict(verdict.run) + _framed(RED if verdict.fault else GREEN, card)
+
+
+def of_markdown(text: str) -> Card:
+    """HTML in the text stays text. Jupyter is told not to take a shell's $ for mathematics."""
+    body = MarkdownIt("js-default").render(text)
+    return Card(
+        f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em">{body}</div>', text
+    )
 
 
 def _clipped(text: str, most: int) -> str:

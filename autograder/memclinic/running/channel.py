@@ -54,12 +54,15 @@ def write_inputs(folder: Path, inputs: Mapping[str, Any]) -> None:
     for name, value in inputs.items():
         array = np.asarray(value)
         header = " ".join(map(str, (array.dtype.name, array.ndim, *array.shape)))
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(header.encode() + b"\n" + array.tobytes())
 
 
 def read_inputs() -> dict[str, np.ndarray]:
     inputs = {}
-    for path in Path(os.environ["CLINIC_INPUTS"]).iterdir():
+    for path in Path(os.environ["CLINIC_INPUTS"]).glob("*"):
+        if path.is_dir():  # a scenario's own inputs
+            continue
         header, _, elements = path.read_bytes().partition(b"\n")
         dtype, _, *shape = header.decode().split()
         inputs[path.name] = np.frombuffer(elements, dtype).reshape([int(n) for n in shape]).copy()

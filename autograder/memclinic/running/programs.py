@@ -3,8 +3,11 @@
 import os
 import re
 import tempfile
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -16,15 +19,34 @@ from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
 from memclinic.running import channel, editions, machine
 from memclinic.running.build import builds, cells
 from memclinic.running.editions import Edition
-from memclinic.running.reports import compile_errors, diagnosis, sanitizer, sites
+from memclinic.running.reports import compile_errors, diagnosis, sanitizer, scenarios, sites
 from memclinic.running.reports.faults import Fault
 from memclinic.running.supervision.processes import MB, Ending, Limits, fork_server, run_command
 
 SUFFIXES = {"python": ".py", "cpp": ".cpp", "cuda": ".cu"}
 GPU_LIMITS = Limits(seconds=60, memory_bytes=6000 * MB)  # starting CUDA takes time and memory
 MOST_PICTURES = 12
+PROCESSES_AT_ONCE = 2  # of a project's scenarios
+MISREADINGS = (KeyError, ValueError, TypeError, AttributeError, IndexError, OverflowError)
+GARBLED = "The run's report is garbled, so its memory was probably corrupted."
+PLAYER = Path(__file__).parent / "child" / "player.py"
 # For source that is not Python, the function by which a Python child makes it into an answer.
 LOADERS = {"cuda": "memclinic.cuda.kernel_answers:load"}
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A whole project, and the scenarios in which it is used. It is built once for them all.
+
+    `builder` names a module with two functions. `prepare()` makes the products that builds share.
+    `build(root, scenarios, out, announce)` returns only a failure. It leaves out/program for
+    scenarios in C++, and any extension modules in `out` for those in Python.
+    """
+
+    files: Mapping[str, str]  # texts, by their paths in the project
+    scenarios: str  # the text of their driver
+    processes: tuple[tuple[str, ...], ...]  # the scenarios that each process plays, in turn
+    builder: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +64,7 @@ class Program:
     cwd: Path | None = None  # by default, an empty folder
     limits: Limits | None = None
     prelude: Mapping[str, str] = field(default_factory=dict)  # Python to run first, by name
+    project: Sources | None = None  # in place of `source`; its inputs are named SCENARIO/NAME
 
     @property
     def is_native(self) -> bool:
@@ -65,6 +88,7 @@ class Run:
     instead: dict[str, str] = field(default_factory=dict)  # types that came in place of a buffer
     guard_proved: bool = False
     caveat: str = ""
+    scenarios: dict[str, "Run"] = field(default_factory=dict)  # those of a project that began
 
     @property
     def outcome(self) -> str:
@@ -84,6 +108,8 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
         return Run(not_run=machine.lacking(to_run + to_build))
     with tempfile.TemporaryDirectory(prefix="memclinic-", ignore_cleanup_errors=True) as scratch:
         folder, executable = Path(scratch), None
+        if program.project:
+            return _run_project(program, program.project, folder, announce)
         if program.is_native:
             executable = folder / "program"
             if fault := _build(program, executable, announce):
@@ -96,9 +122,8 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
             sent = channel.read_events(events.read())
         try:
             result = _interpret(program, ending, sent, executable, limits)
-        except (KeyError, ValueError, TypeError, AttributeError, IndexError, OverflowError):
-            headline = "The run's report is garbled, so its memory was probably corrupted."
-            return Run(Fault("garbled", headline, log=ending.output))
+        except MISREADINGS:
+            return Run(Fault("garbled", GARBLED, log=ending.output))
         if (
             executable
             and result.fault
@@ -107,6 +132,61 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
         ):
             return replace(result, fault=sanitized(program, result.fault, executable, limits))
         return result
+
+
+def _run_project(
+    program: Program, project: Sources, folder: Path, announce: builds.Announce
+) -> Run:
+    root, out = folder / scenarios.ROOT, folder / "built"
+    driver = folder / f"{scenarios.DRIVER}{SUFFIXES[program.language]}"
+    out.mkdir()
+    driver.write_text(project.scenarios, encoding="utf-8")
+    for name, text in project.files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8", errors="replace")
+    if fault := scenarios.syntax_error(project.files):
+        return Run(fault)
+    if project.builder and (
+        failure := import_module(project.builder).build(root, driver, out, announce)
+    ):
+        return Run(scenarios.build_error(failure, project.files))
+    executable = out / "program" if program.is_native else None
+    limits = program.limits or default_limits(program.language, program.needs)
+
+    def play(names: tuple[str, ...]) -> dict[str, Run]:
+        own = Path(tempfile.mkdtemp(dir=folder))
+        played = replace(program, driver=(PLAYER, "play"), arguments=names)
+        with open(own / "events", "w+b") as events:
+            ending = _execute(played, own, executable, limits, [folder, out, root])
+            sent = channel.read_events(events.read())
+        try:
+            return _by_scenario(played, project, ending, sent, limits)
+        except MISREADINGS:
+            return dict.fromkeys(names or [""], Run(Fault("garbled", GARBLED, log=ending.output)))
+
+    if missing := machine.lacking(program.needs):
+        # Importing a project compiles its kernels. Any other error may be the GPU's absence.
+        has_kernels = not executable and any(name.endswith(".cu") for name in project.files)
+        loaded = play(())[""] if has_kernels and not machine.lacking(["nvrtc"]) else Run()
+        return Run(loaded.fault) if loaded.outcome == "compile-error" else Run(not_run=missing)
+    pool = ThreadPoolExecutor(PROCESSES_AT_ONCE)
+    try:
+        return Run(scenarios=dict(ChainMap(*pool.map(play, project.processes))))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _by_scenario(
+    program: Program, project: Sources, ending: Ending, events: list[channel.Event], limits: Limits
+) -> dict[str, Run]:
+    """The way that the process ended belongs to the last scenario that began."""
+    whole, runs = _interpret(program, ending, events, None, limits), {}
+    parts = scenarios.split(events, program.arguments or [""])
+    for name, own in parts.items():
+        seen = _interpret(program, ending, own, None, limits, diagnose=False)
+        runs[name] = replace(seen, output=[], guard_proved=whole.guard_proved, caveat=whole.caveat)
+    fault = whole.fault and scenarios.as_symptom(whole.fault, own, project.files)
+    return runs | {name: replace(runs[name], fault=fault, output=whole.output)}
 
 
 def _only_compiled(program: Program, missing: str) -> Run:
@@ -146,6 +226,9 @@ def default_limits(language: str, needs: Iterable[str]) -> Limits:
 
 def needs_of(program: Program) -> tuple[list[str], list[str]]:
     """What it takes to build the program, and to run it."""
+    if program.project:
+        to_build = [need for need in program.needs if need in ("compiler", "opencv")]
+        return to_build, list(program.needs)
     if not program.is_native:
         return ["nvrtc"] if program.language == "cuda" else [], list(program.needs)
     text = program.source + (program.driver[0].read_text() if program.driver else "")
@@ -176,7 +259,13 @@ def _build(program: Program, executable: Path, announce: builds.Announce) -> Fau
     return fault
 
 
-def _execute(program: Program, folder: Path, executable: Path | None, limits: Limits) -> Ending:
+def _execute(
+    program: Program,
+    folder: Path,
+    executable: Path | None,
+    limits: Limits,
+    imports: Iterable[Path] = (),
+) -> Ending:
     channel.write_inputs(folder / "inputs", program.inputs)
     (folder / "work").mkdir()
     env = {
@@ -201,6 +290,7 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
         "driver": program.driver and [str(program.driver[0]), program.driver[1]],
         "arguments": program.arguments,
         "loader": LOADERS.get(program.language),
+        "imports": list(map(str, imports)),
         "prelude": dict(program.prelude),
         "optimizes": _imports_dynamo(program),
     }
@@ -212,7 +302,8 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
 def _imports_dynamo(program: Program) -> bool:
     """An optimizer does, and so does arithmetic on the meta device. Under the guard that takes seconds."""
     driver = program.driver[0].read_text() if program.driver else ""
-    return "optim" in program.source or '"meta"' in driver
+    texts = program.project.files.values() if program.project else [program.source]
+    return any("optim" in text for text in texts) or '"meta"' in driver
 
 
 def _interpret(
@@ -221,6 +312,7 @@ def _interpret(
     events: list[channel.Event],
     executable: Path | None,
     limits: Limits,
+    diagnose: bool = True,
 ) -> Run:
     where = sites.resolve(events, executable, program.filename)
 
@@ -231,7 +323,9 @@ def _interpret(
     buffers = {name: where.buffer(e["buffer"]) for name, e in located.items() if e["buffer"]}
     goal = "complete" if program.driver else "finished"
     return Run(
-        fault=diagnosis.diagnose(ending, events, where, limits, buffers, goal),
+        fault=diagnosis.diagnose(ending, events, where, limits, buffers, goal)
+        if diagnose
+        else None,
         output=_interleave(ending.output, pictures_in(events, where)),
         buffers=buffers,
         arrays={name: channel.array_of(event) for name, event in named("elements").items()},

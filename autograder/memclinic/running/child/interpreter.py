@@ -38,7 +38,7 @@ def start(job: dict[str, Any]) -> None:
         if not isinstance(stop.code, int | None):
             print(stop.code, file=sys.stderr)
     except BaseException as error:
-        _report(error, filename, module)
+        _report(error, filename, module, job["imports"][-1:])
         os._exit(1)
     sys.settrace(None)
     threading._shutdown()  # type: ignore[attr-defined]
@@ -80,6 +80,7 @@ def _become_a_fresh_interpreter(job: dict[str, Any]) -> None:
     atexit._clear()
     sys.argv = [job["filename"], *job["arguments"]]
     sys.path.insert(0, str(Path(job["filename"]).resolve().parent))
+    sys.path[:0] = job["imports"]
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
     unbuffered = io.FileIO(1, "w", closefd=False)  # a crash must not swallow earlier prints
     sys.stdout = sys.stderr = io.TextIOWrapper(unbuffered, "utf-8", "replace", write_through=True)
@@ -107,7 +108,7 @@ def _forward(picture: pictures.Picture) -> None:
     print(end=channel.PLACE_MARK, flush=True)
 
 
-def _report(error: BaseException, filename: str, module: ModuleType) -> None:
+def _report(error: BaseException, filename: str, module: ModuleType, roots: list[str]) -> None:
     sys.settrace(None)
     sys.stdout.flush()
     frames = traceback.extract_tb(error.__traceback__)
@@ -122,6 +123,7 @@ def _report(error: BaseException, filename: str, module: ModuleType) -> None:
     if isinstance(error, AttributeError) and error.obj is module:
         message = f"the answer defines nothing called {error.name}"
     log = traceback.format_list(frames[own[0] :] if own else [])
+    log += traceback.format_list([f for f in frames if f.filename.startswith(tuple(roots))])
     log += traceback.format_exception_only(error)
     channel.send(
         "exception", type=type(error).__name__, message=message, line=line, log="".join(log)

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from importlib import import_module
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,10 @@ class Sandbox:
     def run(self, program: Program) -> Run:
         # The shared build products are read-only inside, so that no answer can alter them.
         to_build, _ = programs.needs_of(program)
-        if "compiler" in to_build and not machine.lacking(to_build):
+        if program.project:
+            if program.project.builder and not machine.lacking(to_build):
+                import_module(program.project.builder).prepare()
+        elif "compiler" in to_build and not machine.lacking(to_build):
             builds.prepare(program.source)
         reusable = False
         try:

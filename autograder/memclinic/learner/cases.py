@@ -1,0 +1,17 @@
+"""Whether the lesson's saved notebook holds the work in a case's folder."""
+
+from memclinic.checks.cases import bank
+from memclinic.checks.cases.folders import Drawn
+from memclinic.learner import folders
+from memclinic.notebook import cases
+
+
+def unpacked_in(drawn: Drawn) -> list[str]:
+    """A warning, if a lesson drew the case and its notebook is behind the folder."""
+    exercise, folder = bank.project(drawn.case.project).exercise, drawn.folder.resolve()
+    beside = folder.parent.parent
+    if not drawn.owner or cases.folder_of(exercise, beside) != folder:
+        return []
+    if not (notebook := folders.contents(beside).lessons.get(exercise.lesson)):
+        return []
+    return cases.behind_notes(exercise, notebook.work.programs.get(exercise.id, ""), notebook.path)

@@ -1,0 +1,1 @@
+"""Scales, copies and crops readings."""
