@@ -19,7 +19,8 @@ from memclinic.running.build.cells import ANSWER_LIMITS
 from memclinic.running.build.projects import MOST_COMPILERS
 from memclinic.running.supervision.processes import Ending
 
-SOURCES = "src/*.cpp"
+# As in the project's CMakeLists.txt, which leaves out what JupyterLab's Duplicate makes.
+SOURCE = re.compile(r"src/(?!.*-Copy\d+\.cpp$)[^/]+\.cpp")
 HERE = Path(__file__).parent  # which has scenarios.h
 
 
@@ -40,8 +41,7 @@ def build(root: Path, scenarios: Path, out: Path, announce: builds.Announce) -> 
     """Make out/program. Returns only a failure."""
     builds.refresh("light")
     files = {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
-    sources = sorted(str(path.relative_to(root)) for path in root.glob(SOURCES) if path.is_file())
-    units = [_unit(root, source, files, announce) for source in sources]
+    units = [_unit(root, name, files, announce) for name in sorted(files) if SOURCE.fullmatch(name)]
     ours = {str(header): header.read_bytes() for header in HERE.glob("*.h")}
     ours[scenarios.name] = scenarios.read_bytes()
     units.append(_unit(scenarios.parent, scenarios.name, ours, announce))

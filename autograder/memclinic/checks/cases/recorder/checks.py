@@ -40,7 +40,7 @@ PROJECT = Project(
         "preroll": Constant("kPreRollFrames = {};", 5, range(3, 8)),
         "paper": Constant("kPaperGrey = {};", 200, range(170, 250)),
         "alarm": Constant("kAlarmBrightness = {};", 85, range(75, 96)),
-        "strip": Constant("kStripColumns = {};", 40, range(36, 49)),
+        "strip": Constant("kStripColumns = {};", 40, range(32, 43)),
     },
 )
 # The last column of the table in the project's README.
@@ -53,7 +53,9 @@ Uses = Callable[[Rng, Variant], list[Use]]
 def commands_succeed(seen: Seen) -> None:
     """Each command ends with status 0."""
     for ran in outcomes(seen):
-        said = "".join(f" It said: {line[:300]}" for line in ran.lines("stderr", "recorder: .*")[:1])
+        said = "".join(
+            f" It said: {line[:300]}" for line in ran.lines("stderr", "recorder: .*")[:1]
+        )
         expect(ran.status == 0, f"{ran.tried} It ended with status {ran.status}.{said}")
 
 
@@ -186,4 +188,4 @@ def photo_finish(rng: Rng, variant: Variant) -> list[Use]:
 @scenario
 def contact_sheet(rng: Rng, variant: Variant) -> list[Use]:
     """Neither side is a multiple of five. The small pictures are large enough to be counted."""
-    return twice("sheet out.bmp", clip(rng, 6, 64, 49), 2)
+    return twice("sheet out.bmp", clip(rng, 5, 128, 144), 2)

@@ -30,9 +30,11 @@ foreach(name torch_cpu c10 opencv_imgproc opencv_core)
 endforeach()
 
 file(GLOB SOURCES CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER SOURCES EXCLUDE REGEX "-Copy[0-9]+[.]cpp$")  # what JupyterLab's Duplicate makes
 add_executable(recorder ${SOURCES})
 target_include_directories(recorder SYSTEM PRIVATE ${TORCH_HEADERS} ${TORCH_HEADERS}/torch/csrc/api/include ${OPENCV_HEADERS})
 target_precompile_headers(recorder PRIVATE <torch/types.h> <opencv2/imgproc.hpp> <deque> <fstream> <iostream>)
 target_compile_options(recorder PRIVATE -Wall -gdwarf-4)  # older valgrinds cannot read DWARF 5
+target_compile_options(recorder PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fstandalone-debug>)  # so that gdb can look inside a cv::Mat
 target_link_libraries(recorder PRIVATE ${LIBRARIES})
 target_link_options(recorder PRIVATE -pthread -Wl,--allow-shlib-undefined)
