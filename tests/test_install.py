@@ -47,5 +47,9 @@ def test_binder_asks_for_the_same_versions_as_make():
 def test_no_lesson_needs_the_header_that_warming_leaves_out():
     for name in lessons.source_names():
         for cell in lessons.read(name).cells:
-            if cell.cell_type == "code" and "#include <torch" in cell.source:
+            if (
+                cell.cell_type == "code"
+                and "#include <torch" in cell.source
+                and not cell.metadata.get("case")
+            ):
                 assert not builds.BEYOND_TENSORS.search(builds.COMMENTS.sub("", cell.source)), name

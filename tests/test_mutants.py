@@ -57,7 +57,7 @@ def test_an_answer_that_returns_nonsense_is_never_taken_for_a_broken_check(nonse
     for lesson in map(lessons.read, lessons.source_names()):
         for name, written in lesson.written.items():
             exercise = catalogue.find(name)
-            if exercise.language == "python" and doctor.can_run(exercise):
+            if exercise.language == "python" and not exercise.project and doctor.can_run(exercise):
                 verdict = judge(exercise, written.solution + SPOILER.format(nonsense))
                 assert verdict.status != "not_run", verdict.message
                 failed += verdict.status == "failed"  # one that works in place may return anything

@@ -58,7 +58,8 @@ def test_only_the_presenter_has_the_fixes_and_they_start_hidden(made):
         assert posed == {name: written[name].starter for name in posed}
         assert not re.search("Why it works|Ask the room", path.read_text())
         fragments = [cell.source for cell in deck.cells if slides.kind(cell) == "fragment"]
-        assert programs(fragments) == {name: written[name].solution for name in posed}
+        fixed = [name for name in posed if not catalogue.find(name).project]  # a case shows a diff
+        assert programs(fragments) == {name: written[name].solution for name in fixed}
         assert "notes" in map(slides.kind, deck.cells)
 
 

@@ -13,6 +13,8 @@ import jupytext
 from nbformat import v4
 
 from memclinic.checks import catalogue
+from memclinic.checks.cases import drawing, judging, packing
+from memclinic.checks.cases.drawing import Owner
 from memclinic.checks.exercise import Exercise
 from memclinic.errors import UnusableInput
 from memclinic.notebook.cells import Cell
@@ -53,6 +55,7 @@ def source_names() -> list[str]:
 
 def read(name: str) -> Lesson:
     cells = jupytext.reads((SOURCES / name / "lesson.md").read_text(), "md:myst").cells
+    cells = [made for cell in cells for made in (cell, *_worked_case(cell))]
     written = {}
     for index, cell in enumerate(cells):
         if part(cell) != "starter":
@@ -77,6 +80,32 @@ def read(name: str) -> Lesson:
     return Lesson(name, cells, written)
 
 
+def _worked_case(cell: Any) -> list[Any]:
+    """What follows a case's starter comes from the bank. It is for the case that no ID draws."""
+    exercise = catalogue.exercises().get(Cell(cell.source).exercise or "")
+    if part(cell) != "starter" or not exercise or not exercise.project:
+        return []
+    case = drawing.of_owner(exercise.project, Owner())
+    fixed = packing.sources(drawing.files_of(case, fixed=case.bugs))
+    asking = (
+        f'Stuck? Run `hint("{exercise.id}", 1)` in a new cell for a hint on symptom 1, or type '
+        f"`memclinic hint cases/{exercise.project} 1` in a terminal. Each call gives one more of "
+        "the three hints."
+    )
+    texts = [
+        asking,
+        f"%%answer {exercise.id}\n{packing.pack(packing.Packed(Owner(), fixed))}",
+        "**The fixes**, for the case that is drawn when `STUDENT` is empty.\n\n"
+        f"```diff\n{judging.changes(case, fixed)}\n```",
+    ]
+    return [
+        (v4.new_code_cell if tag == "solution" else v4.new_markdown_cell)(
+            text, metadata={"tags": [tag], "case": True}
+        )
+        for tag, text in zip(PARTS[1:], texts, strict=True)
+    ]
+
+
 def title(name: str) -> str:
     """A lesson's first line is its heading."""
     with (SOURCES / name / "lesson.md").open(encoding="utf-8") as file:
@@ -99,7 +128,10 @@ def notebook(lesson: Lesson, *, solved: bool) -> Any:
         if part(cell) == ("solution" if solved else "starter"):
             made = _answer_and_check(cell.source)
         elif part(cell) == "hints" and not solved:
-            made = [v4.new_markdown_cell(folded(cell.source, lesson.name))]
+            text = cell.source if cell.metadata.get("case") else folded(cell.source, lesson.name)
+            made = [v4.new_markdown_cell(text)]
+        elif question := cell.metadata.get("question"):
+            made = [_question(cell.source, question, cell.metadata["points"])]
         elif part(cell) is None or part(cell) == "explanation" and solved:
             new = v4.new_code_cell if cell.cell_type == "code" else v4.new_markdown_cell
             made = [new(cell.source)]
@@ -136,6 +168,13 @@ def _answer_and_check(source: str) -> list[Any]:
             metadata={"deletable": False, "editable": False, "nbgrader": common | test},
         ),
     ]
+
+
+def _question(source: str, name: str, points: int) -> Any:
+    """A written answer. In a class, the instructor marks it by hand."""
+    marks = {"grade_id": name, "grade": True, "solution": True, "locked": False, "points": points}
+    marks |= {"schema_version": 3, "task": False}
+    return v4.new_markdown_cell(source, metadata={"deletable": False, "nbgrader": marks})
 
 
 def folded(source: str, name: str) -> str:

@@ -18,6 +18,8 @@ def plan(names: list[str]) -> list[Callable[[], Proof]]:
     for name in names:
         excuses = harmless(name)
         for exercise_id, written in lessons.read(name).written.items():
+            if catalogue.find(exercise_id).project:  # its bugs are its mutants
+                continue
             work += _cases(
                 catalogue.find(exercise_id), written.solution, excuses.get(exercise_id, {})
             )

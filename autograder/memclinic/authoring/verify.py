@@ -12,7 +12,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
-from memclinic.authoring import build, lessons
+from memclinic.authoring import build, cases, lessons
 from memclinic.authoring.proofs import Proof, unjudged, wants
 from memclinic.checks import catalogue
 from memclinic.checks.judge import judge
@@ -33,28 +33,29 @@ def plan(names: list[str], *, record: bool) -> list[Callable[[], Proof]]:
         lesson = lessons.read(name)
         notebooks += [partial(_prove_notebook, lesson, solved, record) for solved in (True, False)]
         for exercise_id, written in lesson.written.items():
-            exercises += _cases(exercise_id, written)
+            project = catalogue.find(exercise_id).project
+            exercises += cases.plan(project) if project else _cases(exercise_id, written)
     return [*notebooks, *exercises]  # the longest first
 
 
 def _cases(exercise_id: str, written: lessons.Written) -> list[Callable[[], Proof]]:
-    cases: dict[str, tuple[str, str | None]] = {
+    texts: dict[str, tuple[str, str | None]] = {
         "starter": (written.starter, written.fails),
         "solution": (written.solution, None),
     }
     for path in sorted(lessons.attempts_folder(catalogue.find(exercise_id)).glob("*-*.*")):
         source = path.read_text()
         reason = STATED_REASON.match(source)
-        cases[path.stem] = (
+        texts[path.stem] = (
             source,
             None if path.stem.startswith("right") else reason[1] if reason else "",
         )
-    work = [partial(_prove_answer, exercise_id, case, *rest) for case, rest in cases.items()]
-    return [partial(_prove_coverage, exercise_id, written, list(cases)), *work]
+    work = [partial(_prove_answer, exercise_id, case, *rest) for case, rest in texts.items()]
+    return [partial(_prove_coverage, exercise_id, written, list(texts)), *work]
 
 
-def _prove_coverage(exercise_id: str, written: lessons.Written, cases: list[str]) -> Proof:
-    wrong, right = (sum(case.startswith(kind) for case in cases) for kind in ("wrong", "right"))
+def _prove_coverage(exercise_id: str, written: lessons.Written, names: list[str]) -> Proof:
+    wrong, right = (sum(case.startswith(kind) for case in names) for kind in ("wrong", "right"))
     length = written.starter.count("\n") + 1
     most = MOST_LINES if exercise_id < "13" else MOST_LINES_AT_WORK
     enough = wrong >= 3 and right >= 1 and length < most

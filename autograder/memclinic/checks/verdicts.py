@@ -55,6 +55,8 @@ class Verdict:
 
     @property
     def message(self) -> str:
+        if self.exercise.project and (failed := [r for r in self.results if r.fault]):
+            return " ".join(f"✗ {r.contract}. {r.fault and r.fault.message}" for r in failed)
         return self.fault.message if self.fault else self.not_run or "All checks passed."
 
 

@@ -11,8 +11,9 @@ from nbgrader.coursedir import CourseDirectory
 from memclinic import resources
 from memclinic.authoring import links
 from memclinic.checks import catalogue
+from memclinic.checks.cases import drawing
 from memclinic.errors import RunnerFault, UnusableInput
-from memclinic.grading.layout import CONFIG, Course
+from memclinic.grading.layout import CONFIG, COURSE_CODE, Course
 from memclinic.text import read_source
 
 HINTS = "<details><summary>Hint 1"
@@ -29,14 +30,16 @@ def create(folder: Path, lessons: list[str], gpu: bool = True, hints: bool = Tru
         if not config.exists():
             shutil.copyfile(resources.NBGRADER_CONFIG, config)
         course = Course(folder)
-        _ = course.seed  # made now, so that every copy of the folder has the same one
+        code = drawing.course_code(
+            course.seed
+        )  # the seed is made now, so every copy has the same one
         added = [name for name in lessons if not (course.release / name).exists()]
         for name in added:
             source = course.source / name / f"{name}.ipynb"
             source.parent.mkdir(parents=True, exist_ok=True)
             if not source.exists():
                 notebook = nbformat.read(resources.NOTEBOOKS / source.name, 4)
-                notebook.cells = _tailored(notebook.cells, gpu, hints)
+                notebook.cells = _tailored(notebook.cells, gpu, hints, code)
                 nbformat.write(notebook, source)
     except OSError as error:
         raise UnusableInput(f"Cannot make a course in {folder}: {error.strerror}.") from None
@@ -49,7 +52,7 @@ def create(folder: Path, lessons: list[str], gpu: bool = True, hints: bool = Tru
     return added
 
 
-def _tailored(cells: list[Any], gpu: bool, hints: bool) -> list[Any]:
+def _tailored(cells: list[Any], gpu: bool, hints: bool, code: str) -> list[Any]:
     kept = []
     for cell in cells:
         marks = cell.metadata.get("nbgrader", {})
@@ -58,6 +61,8 @@ def _tailored(cells: list[Any], gpu: bool, hints: bool) -> list[Any]:
             cell.metadata = nbformat.NotebookNode()
             if marks["solution"]:
                 kept.append(nbformat.v4.new_markdown_cell(PRACTICE, id=f"{exercise.id}-practice"))
+        if cell.cell_type == "code":
+            cell.source = COURSE_CODE.sub(f'COURSE = "{code}"', cell.source)
         if cell.id == links.CELL_ID:  # an assignment is handed out alone
             continue
         if hints or not cell.source.startswith(HINTS):

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memclinic import storage
+from memclinic.checks.cases.drawing import Owner
 from memclinic.checks.judge import Status
 
 
@@ -16,6 +17,7 @@ class Job:
     seed: int
     private_checks: str
     version: str
+    owner: Owner | None = None  # whose case the answer must solve
 
     @cached_property
     def key(self) -> str:
@@ -31,6 +33,7 @@ class Outcome:
     html: str = ""
     confidential: str = ""  # for the instructor alone
     runner_failed: bool = False
+    share: float = 0.0  # of the points, for a case of which some symptoms are solved
 
 
 def runner_failure(cause: str) -> Outcome:

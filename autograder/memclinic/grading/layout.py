@@ -1,6 +1,7 @@
 """Where things are in a course folder, as its nbgrader_config.py has it."""
 
 import fcntl
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from memclinic.text import read_source
 
 CONFIG = "nbgrader_config.py"
 STRUCTURE = "{nbgrader_step}/{student_id}/{assignment_id}"
+COURSE_CODE = re.compile(r"""^COURSE *= *["']([^"'\n]*)["']""", re.M)
 
 
 class Course:
@@ -68,6 +70,16 @@ class Course:
     def blanks(self, lesson: str) -> list[Cell]:
         """The cells of the instructor's copy that students fill in."""
         return [cell for cell in cells_of(self.template(lesson)) if cell.is_solution]
+
+    def code(self, lesson: str) -> str:
+        """What the students' notebooks draw their cases with. It outlives a change of the seed."""
+        for cell in cells_of(self.template(lesson)):
+            if cell.is_code and (found := COURSE_CODE.search(cell.written)):
+                return found[1].strip()
+        raise UnusableInput(
+            f'The release of {lesson} has lost its line COURSE = "...", from which each '
+            "student's case follows. Put it back as the students have it."
+        )
 
     @cached_property
     def seed(self) -> int:

@@ -9,6 +9,7 @@ from nbformat import v4
 from memclinic.checks import catalogue
 from memclinic.checks.judge import judge
 from memclinic.checks.version import version
+from memclinic.grading import cases
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.layout import Course
 from memclinic.grading.submissions import Submission
@@ -34,7 +35,10 @@ def plan(course: Course, work: Submission, private: dict[str, str]) -> dict[str,
                 "failed", judge(catalogue.find(name), None).message, "no-answer"
             )
         else:
-            planned[name] = Job(name, answers[name], course.seed, private.get(name, ""), version())
+            is_case = catalogue.find(name).project
+            owner = cases.owner_of(course, work, answers[name]) if is_case else None
+            checks = private.get(name, "")
+            planned[name] = Job(name, answers[name], course.seed, checks, version(), owner)
     return planned
 
 

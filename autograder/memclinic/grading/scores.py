@@ -57,7 +57,8 @@ def record(gradebook: Any, course: Course, work: Submission, outcomes: dict[str,
         raise UnusableInput(f"{min(missing)} is in the release, but not in the gradebook.")
     for grade in grades:
         if outcome := outcomes.get(grade.name):
-            score = {"passed": grade.max_score, "failed": 0.0, "not_run": None}[outcome.status]
+            part = round(grade.max_score * outcome.share, 4)
+            score = {"passed": grade.max_score, "failed": part, "not_run": None}[outcome.status]
         else:  # a question that the instructor added, to mark by hand
             score = 0.0 if grade.name in unanswered else None
         if grade.manual_score is None:

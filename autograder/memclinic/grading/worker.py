@@ -69,10 +69,10 @@ def work(job: Job, isolation: Isolation) -> Outcome:
         try:
             execute, gpu = _executor(isolation)
             with gpu if _uses_gpu(exercise) else contextlib.nullcontext():
-                verdict = judge(exercise, job.source, job.seed, execute)
+                verdict = judge(exercise, job.source, job.seed, execute, job.owner)
                 if _ambiguous(verdict):
                     _prove_health(exercise, execute)
-                    verdict = judge(exercise, job.source, job.seed, execute)
+                    verdict = judge(exercise, job.source, job.seed, execute, job.owner)
             return _outcome(job, verdict)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
@@ -107,10 +107,14 @@ def _uses_gpu(exercise: Exercise) -> bool:
 
 
 def _ambiguous(verdict: Verdict) -> bool:
-    if not (fault := verdict.fault):
-        return False
-    waited = _uses_gpu(verdict.exercise) and fault.kind in ("endless-loop", "deadlock")
-    return waited or bool(AMBIGUOUS.search(f"{fault.message} {fault.log} {verdict.run.printed}"))
+    """Any one of a case's symptoms may have failed because of the machine."""
+    faults = [verdict.fault, *(r.fault for r in verdict.results if verdict.exercise.project)]
+    printed = " ".join(run.printed for run in (verdict.run, *verdict.run.scenarios.values()))
+    for fault in filter(None, faults):
+        waited = _uses_gpu(verdict.exercise) and fault.kind in ("endless-loop", "deadlock")
+        if waited or AMBIGUOUS.search(f"{fault.message} {fault.log} {printed}"):
+            return True
+    return False
 
 
 def _prove_health(exercise: Exercise, execute: Execute) -> None:
@@ -141,4 +145,5 @@ def _outcome(job: Job, verdict: Verdict) -> Outcome:
     except Exception:  # what a broken answer reports may be undrawable, and the verdict stands
         html = ""
     reason = verdict.fault.kind if verdict.fault else ""
-    return Outcome(verdict.status, verdict.message[:2000], reason, html)
+    share = (verdict.points or 0) / verdict.exercise.points
+    return Outcome(verdict.status, verdict.message[:2000], reason, html, share=share)

@@ -8,7 +8,7 @@ from memclinic import resources, storage
 from memclinic.checks.exercise import Exercise
 from memclinic.errors import UnusableInput
 from memclinic.learner import folders, workspace
-from memclinic.notebook import answers, attempts, cells
+from memclinic.notebook import answers, attempts, cases, cells
 
 
 def reset(folder: Path, exercise: Exercise) -> list[Path]:
@@ -42,6 +42,8 @@ def reset(folder: Path, exercise: Exercise) -> list[Path]:
             for text in tried
             if text not in ("", starter.written)
         ]
+        if exercise.project and cases.folder_of(exercise, folder).is_dir():
+            kept.append(cases.put_away(exercise, folder))  # `open_case` draws it afresh
         storage.write(path.resolve(), workspace.as_bytes(notebook))
     except OSError as error:
         raise UnusableInput(

@@ -15,7 +15,7 @@ from memclinic.checks.exercise import Exercise
 from memclinic.checks.judge import Execute, judge
 from memclinic.checks.version import version
 from memclinic.learner import folders
-from memclinic.notebook import answers
+from memclinic.notebook import answers, cases
 from memclinic.notebook.screen import SCREEN
 from memclinic.running.build.cache import digest
 
@@ -29,10 +29,16 @@ class Row:
     state: str  # passed, failed, not_started or waiting
     points: int  # what the exercise is worth
     waits_for: str | None = None
+    earned: int = 0  # a case earns its points bug by bug
 
     @property
     def is_to_do(self) -> bool:
         return self.state in ("failed", "not_started")
+
+    @property
+    def label(self) -> str:
+        how = f"{self.earned} of {self.points} points" if self.earned else "failed"
+        return f"{self.exercise} ({how})" if self.state == "failed" else self.exercise
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,11 +56,7 @@ class Standing:
         for lesson, group in groupby(self.rows, lambda row: row.lesson):
             rows = list(group)
             passed = sum(row.state == "passed" for row in rows)
-            to_do = [
-                f"{row.exercise} (failed)" if row.state == "failed" else row.exercise
-                for row in rows
-                if row.is_to_do
-            ]
+            to_do = [row.label for row in rows if row.is_to_do]
             waiting = [row.exercise for row in rows if row.waits_for]
             yield lesson, f"{passed} of {len(rows)}", ", ".join(to_do), ", ".join(waiting)
 
@@ -64,7 +66,7 @@ class Standing:
         return f"Next: {row.exercise}, in {self.files.get(row.lesson, f'{row.lesson}.ipynb')}."
 
     def summary(self) -> list[str]:
-        earned = sum(row.points for row in self.rows if row.state == "passed")
+        earned = sum(row.earned for row in self.rows)
         lines = [
             f"{earned} of {sum(row.points for row in self.rows)} points. {self.what_is_next()}"
         ]
@@ -126,13 +128,16 @@ def _standing(
         for exercise in catalogue.of_lesson(lesson):
             if is_cut and exercise not in present:
                 continue
-            source, state = written.get(exercise.id, ""), "not_started"
-            if answers.differs(source, answers.starter_of(exercise).program):
-                state = _verdict(exercise, source, remembered, problems, execute)
+            source, state, earned = written.get(exercise.id, ""), "not_started", 0
+            if notebook:
+                notes += cases.behind_notes(exercise, source, notebook.path)
+            is_edited = answers.differs(source, answers.starter_of(exercise).program)
+            if is_edited and not cases.is_untouched(exercise, source):
+                state, earned = _verdict(exercise, source, remembered, problems, execute)
             need = doctor.lacks_for(exercise) if state in ("not_started", "not_run") else None
             if need or state == "not_run":
                 state, need = "waiting", need or "a machine that can check it"
-            rows.append(Row(lesson, exercise.id, state, exercise.points, need))
+            rows.append(Row(lesson, exercise.id, state, exercise.points, need, earned))
     absent = [name for name in lessons if name not in found.lessons | found.damaged]
     if absent and found.lessons and not is_cut:
         notes.append(f"No notebook in this folder holds {', '.join(absent)}.")
@@ -150,15 +155,21 @@ def _verdict(
     remembered: dict[str, list[str]],
     problems: list[str],
     execute: Execute | None,
-) -> str:
+) -> tuple[str, int]:
     """A verdict holds until the answer or the course changes, so a GPU's pass shows on a laptop."""
     key = digest(source.rstrip(), version())
-    for status in ("passed", "failed"):
-        if remembered.get(exercise.id) == [key, status]:
-            return status
+    for earned in range(exercise.points + 1):
+        if remembered.get(exercise.id) == _entry(key, exercise, earned):
+            return "passed" if earned == exercise.points else "failed", earned
     verdict = judge(exercise, source, execute=execute)
     if verdict.broken:
         problems.append(verdict.message)
-    if verdict.status != "not_run":
-        remembered[exercise.id] = [key, verdict.status]
-    return verdict.status
+    if verdict.points is not None:
+        remembered[exercise.id] = _entry(key, exercise, verdict.points)
+    return verdict.status, verdict.points or 0
+
+
+def _entry(key: str, exercise: Exercise, earned: int) -> list[str]:
+    if earned == exercise.points:
+        return [key, "passed"]
+    return [key, "failed", str(earned)] if earned else [key, "failed"]

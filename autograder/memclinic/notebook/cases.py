@@ -1,7 +1,11 @@
 """A case in a notebook: drawing it, and keeping its answer cell a true copy of its folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from IPython.core.error import UsageError
 
 from memclinic import resources, storage
 from memclinic.checks import catalogue
@@ -40,26 +44,40 @@ def _exercise(exercise_id: str) -> Exercise:
     return exercise
 
 
+@contextmanager
+def briefly() -> Iterator[None]:
+    """IPython shows a usage error as one line, with no traceback."""
+    try:
+        yield
+    except UnusableInput as error:
+        raise UsageError(str(error)) from None
+    except OSError as error:
+        raise UsageError(f"{error.filename}: {error.strerror}.") from None
+
+
+@briefly()
 def open_case(exercise_id: str, student: str | int = "", course: str = "") -> Reading:
     """Draw your case in cases/, unless it is there already, and show its bug report."""
     exercise, owner = _exercise(exercise_id), Owner(str(student).strip(), str(course).strip())
-    folder = folder_of(exercise)
-    if owner.course and not owner.student:
-        raise UnusableInput(
-            "Type your student ID between the quotes after STUDENT, and run that cell."
-        )
+    folder, lead = folder_of(exercise), ""
     if resources.is_the_courses_own(Path()):
         raise UnusableInput("This is the course's own copy. `memclinic lab` makes one to work in.")
-    case, lead = drawing.of_owner(exercise.project, owner), ""
-    if (folder / folders.RECORD).exists() and folders.load(folder).case != case:
-        kept = put_away(exercise, Path())
+    there = folders.load(folder) if (folder / folders.RECORD).exists() else None
+    if there and there.owner and there.owner.course == owner.course and not owner.student:
+        owner = there.owner  # a fresh copy of the notebook has no ID in it yet
+    if owner.course and not owner.student:
+        raise UnusableInput("Type your ID between the quotes after STUDENT, and run that cell.")
+    if there and not (there.owner and there.owner.key == owner.key):
+        kept, there = put_away(exercise, Path()), None
         lead = f"The project that was drawn for another ID or course is now in `{kept}`. "
-    if not (folder / folders.RECORD).exists():
+    case = there.case if there else drawing.of_owner(exercise.project, owner)
+    if not there:
         folders.create(folder, case, owner)
     whose = f"It was drawn for the ID {owner.student!r}. " if owner.student else ""
     return Reading(f"{lead}Your project is in `{folder}`. {whose}\n\n{folders.report(case)}")
 
 
+@briefly()
 def hint(exercise_id: str, symptom: int) -> Reading:
     """The hints that you have had for one symptom of a case, and one more."""
     drawn = folders.find(folder_of(_exercise(exercise_id)))
@@ -107,22 +125,33 @@ def renew(exercise: Exercise, text: str) -> tuple[str, str]:
     drawn = folders.load(folder)
     current, last = _in_folder(drawn), storage.load_entries(folder, "packed").get("digest")
     said = f"Copied {len(current.files)} files from {folder} into this cell."
-    if held and held != current and _digest(held) != last:  # the notebook came from elsewhere
-        is_untouched = current.files == packing.sources(drawing.files_of(drawn.case))
-        if (
-            is_untouched
-            and not last
-            and drawing.of_owner(exercise.project, held.owner) == drawn.case
-        ):
+    # The notebook came from another machine, or the cell was edited by hand.
+    if held and held.files != current.files and _digest(held) != last:
+        if held.owner.key == current.owner.key and _is_as_drawn(exercise, current):
             _restore(folder, current, held)
             current, said = _in_folder(drawn), f"Put the work that this cell holds into {folder}."
         else:
             kept = storage.write_new(Path("attempts", f"{exercise.id}.txt"), text.encode())
             said += f" The cell held other work, which is kept in {kept}."
+    elif not held and any(line[:1] not in ("", "#") for line in text.split("\n")):
+        kept = storage.write_new(Path("attempts", f"{exercise.id}.txt"), text.encode())
+        said += f" The cell held other text, which is kept in {kept}."
     storage.save_entries(folder, "packed", {"digest": _digest(current)})
     return packing.pack(
         current
     ), f"{said} Run the next cell to check it, and then save the notebook."
+
+
+def _is_as_drawn(exercise: Exercise, packed: Packed) -> bool:
+    case = drawing.of_owner(exercise.project, packed.owner)
+    return packed.files == packing.sources(drawing.files_of(case))
+
+
+def is_untouched(exercise: Exercise, text: str) -> bool:
+    """Whether an answer cell holds a case in which nothing has been changed yet."""
+    with suppress(UnusableInput):
+        return bool(exercise.project and (held := _readable(text)) and _is_as_drawn(exercise, held))
+    return False
 
 
 def _digest(packed: Packed) -> str:

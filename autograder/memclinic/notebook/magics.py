@@ -1,5 +1,6 @@
 """`%%answer`, `%%isolated` and `check()`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +17,7 @@ from IPython.display import display
 from memclinic.checks import canaries, catalogue
 from memclinic.checks.judge import Execute, Verdict, judge
 from memclinic.errors import UnusableInput
-from memclinic.notebook import attempts, cards, recordings
+from memclinic.notebook import attempts, cards, cases, recordings
 from memclinic.notebook.screen import SCREEN, notebook_path
 from memclinic.running import machine, programs
 
@@ -56,6 +57,11 @@ def check(exercise_id: str) -> None:
     try:
         exercise = catalogue.find(exercise_id)
         answer = SCREEN.answer(exercise)
+        if cases.is_behind(exercise, answer.program, Path()):
+            raise UnusableInput(
+                f"The files in {cases.folder_of(exercise)} differ from the copy in this notebook. "
+                f"Run the cell that begins with `%%answer {exercise.id}`, and then this one."
+            )
     except UnusableInput as error:
         raise CheckFailed(error) from None
     attempts.remember(Path.cwd(), exercise, answer.written)
@@ -102,7 +108,16 @@ class ClinicMagics(Magics):
             raise UsageError(str(error)) from None
         if SCREEN.running.exercise != exercise.id:  # called as a function, from another cell
             SCREEN.begin(f"%%answer {exercise.id}\n{cell}", None)
-        print("Answer kept. Run the next cell to check it.")
+        # nbgrader's Validate saves nothing, so it must judge the copy that would be handed in.
+        if not exercise.project or os.environ.get("NBGRADER_VALIDATING"):
+            print("Answer kept. Run the next cell to check it.")
+            return
+        with cases.briefly():
+            packed, said = cases.renew(exercise, cell)
+        text = f"%%answer {exercise.id}\n{packed}"
+        self.shell.set_next_input(text, replace=True)
+        SCREEN.rewrite(exercise, text)
+        print(said)
 
     @magic_arguments()
     @argument("language", choices=list(programs.SUFFIXES))

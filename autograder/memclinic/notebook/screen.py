@@ -27,6 +27,7 @@ class Ran:
     cell: Cell
     cell_id: str | None
     time: float
+    before: str = ""  # the text of a cell that rewrote itself
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,19 @@ class Screen:
         if self.running.exercise in catalogue.exercises():
             self.ran[str(self.running.exercise)] = Ran(self.running, cell_id, time.time())
 
+    def rewrite(self, exercise: Exercise, text: str) -> None:
+        """The running answer cell has told its editor to replace its text."""
+        ran = self.ran[exercise.id]
+        self.ran[exercise.id] = Ran(Cell(text), ran.cell_id, time.time(), ran.cell.written)
+
     def answer(self, exercise: Exercise) -> Current:
+        ran = self.ran.get(exercise.id)
         if self.shown and (current := self._on_screen(exercise, self.shown)):
+            # Run All sends the cells before any has run, and so before one has rewritten itself.
+            if ran and ran.before == current.written:
+                return Current(ran.cell.program, ran.cell.written, current.notes)
             return current
-        if not (ran := self.ran.get(exercise.id)):
+        if not ran:
             raise UnusableInput(f"Run the cell that begins with `%%answer {exercise.id}` first.")
         if self._is_outdated(exercise, ran):
             raise UnusableInput(

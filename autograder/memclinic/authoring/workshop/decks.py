@@ -15,7 +15,8 @@ from pygments.lexers import get_lexer_by_name
 from memclinic import resources
 from memclinic.authoring.workshop import slides
 from memclinic.checks import catalogue
-from memclinic.checks.judge import judge
+from memclinic.checks.cases import drawing, judging
+from memclinic.checks.judge import Verdict, judge
 from memclinic.notebook import cards
 from memclinic.notebook.cells import Cell
 from memclinic.running import machine
@@ -53,7 +54,7 @@ def _with_outputs(lesson: str, notebook: Any) -> Any:
         if Cell(cell.source).exercise:
             answer = Cell(cell.source)
         elif slides.STARTER_CHECK in cell.metadata.get("tags", []):
-            verdict = judge(catalogue.find(str(answer.exercise)), answer.program)
+            verdict = _of_starter(answer)
             cell.outputs = [v4.new_output("display_data", cards.of_verdict(verdict).bundle)]
             cell.metadata["origin"] = f"Recorded with this kit: {machine.hardware()}"
         elif cell.source in recorded:
@@ -62,6 +63,14 @@ def _with_outputs(lesson: str, notebook: Any) -> Any:
         else:
             cell.outputs = [v4.new_output("stream", text="Not run: this cell has no recording.")]
     return notebook
+
+
+def _of_starter(answer: Cell) -> Verdict:
+    exercise = catalogue.find(str(answer.exercise))
+    if not exercise.project:
+        return judge(exercise, answer.program)
+    case = drawing.of_owner(exercise.project, drawing.Owner())
+    return judging.judge(case, drawing.files_of(case))
 
 
 def _listing(source: str) -> str:

@@ -133,6 +133,10 @@ def _exercise(part: Part) -> Iterator[Any]:
             case "starter":
                 yield _code(cell.source)
                 yield _code(check, tags=[STARTER_CHECK])
+            case "hints" if cell.metadata.get("case"):
+                yield _markdown(cell.source, "-")
+            case "solution" if cell.metadata.get("case"):
+                pass  # a whole project fits no slide, and the explanation shows what changes
             case "hints":
                 yield _markdown("#### Hints", "slide")
                 hints = re.split(r"(?m)^\d\. ", cell.source)[1:]

@@ -98,7 +98,7 @@ def judge_packed(
         case = drawing.of_owner(exercise.project, owner or packed.owner)
     except UnusableInput as cause:
         return _refused(exercise, "unreadable", "", str(cause))
-    return replace(judge(case, packed.files, seed, execute), changes=_changes(case, packed.files))
+    return replace(judge(case, packed.files, seed, execute), changes=changes(case, packed.files))
 
 
 def _refused(exercise: Exercise, kind: str, headline: str, detail: str) -> Verdict:
@@ -118,7 +118,7 @@ def _whose(claimed: Owner, owner: Owner) -> str:
     )
 
 
-def _changes(case: Case, files: Files) -> str:
+def changes(case: Case, files: Files) -> str:
     drawn = packing.sources(drawing.files_of(case))
     lines: list[str] = []
     for name in sorted(drawn.keys() | files.keys()):
