@@ -30,6 +30,19 @@ def test_a_kernel_that_does_not_compile_fails_even_without_a_gpu():
     )
 
 
+@pytest.mark.parametrize("debug", [False, True])
+def test_the_sizes_of_parameters_are_known_without_a_driver(debug):
+    from memclinic.cuda.kernels import compiled
+
+    source = """struct Sizes { int n[3]; };
+    extern "C" __global__ void k2(char c) {}
+    extern "C" __global__ void none() {}
+    extern "C" __global__ void k(const float* p, int n, double d, Sizes s, float f, bool b, short h) {}"""
+    built = compiled(source, debug=debug)
+    sizes = [built.parameter_sizes(name) for name in ("k", "k2", "none")]
+    assert sizes == [[8, 4, 8, 12, 4, 1, 2], [1], []]
+
+
 @pytest.mark.skipif(machine.find("gpu").present, reason="this machine has a GPU")
 def test_a_kernel_that_compiles_is_not_thereby_passed():
     verdict = judge(catalogue.find("08-difference"), KERNELS["08-difference"].starter)

@@ -2,14 +2,26 @@
 
 from importlib import import_module
 
-from memclinic.checks import catalogue
+from memclinic.checks import canaries, catalogue
 from memclinic.checks.exercise import Exercise
-from memclinic.running import machine, programs
+from memclinic.running import editions, machine, programs
 from memclinic.running.build import builds
 
 
+def _tried(need: str) -> machine.Finding:
+    """A GPU or a TensorRT that is installed counts only once its canary has run."""
+    found = machine.find(need)
+    if not found.present or need not in editions.CANDIDATES:
+        return found
+    try:
+        proved = canaries.prove(need, programs.run)
+    except canaries.Unproved as error:
+        return machine.Finding(False, found.detail, f"{canaries.UNPROVED}. {error}")
+    return machine.Finding(True, f"{found.detail} (tried with version {proved.version})")
+
+
 def rows() -> list[dict[str, object]]:
-    findings = {need: machine.find(need) for need in machine.NEEDS}
+    findings = {need: _tried(need) for need in machine.NEEDS}
     return [
         {"need": need, "present": f.present, "detail": f.detail, "remedy": f.remedy}
         for need, f in findings.items()
@@ -40,9 +52,10 @@ def _line(finding: machine.Finding) -> str:
 
 
 def report() -> str:
-    lines = [_line(machine.find(need)) for need in machine.NEEDS]
+    findings = {need: _tried(need) for need in machine.NEEDS}
+    lines = list(map(_line, findings.values()))
     every = catalogue.exercises().values()
-    possible = list(filter(can_run, every))
+    possible = [e for e in every if all(findings[need].present for need in needs_for(e))]
     points = f"{sum(e.points for e in possible)} of {sum(e.points for e in every)} points"
     return "\n".join(
         [

@@ -128,6 +128,8 @@ def retime(names: list[str]) -> None:
 def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof:
     case = "solution notebook" if solved else "starter notebook"
     notebook = lessons.notebook(lesson, solved=solved)
+    if not solved:
+        notebook.cells = [cell for cell in notebook.cells if not _ignores_answers(cell)]
     try:
         _execute(notebook)
     except (CellTimeoutError, DeadKernelError) as error:
@@ -150,6 +152,12 @@ def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof
         build.record(lesson, notebook, machine.hardware())
     but = f"; not run: {len(excused)} that load an engine" if excused else ""
     return Proof(lesson.name, case, "passed", f"{len(ran)} cells{but}")
+
+
+def _ignores_answers(cell: Any) -> bool:
+    """Such a cell does the same in both notebooks, so the solution notebook proves it for both."""
+    magic = cell.source.partition("\n")[0]
+    return magic.startswith("%%isolated") and "--with-answers" not in magic
 
 
 def _outcome(cell: Any) -> str:

@@ -24,6 +24,12 @@ class Compiled:
     cubin: bytes
     ptx: str
 
+    def parameter_sizes(self, name: str) -> list[int]:
+        """In bytes. They are read from the PTX, because drivers before CUDA 12.4 cannot be asked."""
+        entry = re.search(rf"\.entry {re.escape(name)}\(([^)]*)\)", self.ptx)
+        declared = re.findall(r"\.[busf](\d+)\b[^,\[]*(?:\[(\d+)\])?", entry[1] if entry else "")
+        return [int(bits) // 8 * int(count or 1) for bits, count in declared]
+
 
 class CompileError(Exception):
     """NVRTC's log. `kernel_line` is the text of the first line at fault."""
@@ -108,9 +114,9 @@ class Kernel:
         self, source: str, name: str, filename: str = "kernel.cu", debug: bool = False
     ) -> None:
         self.source, self.name, self.filename = source, name, filename
-        self._cubin = compiled(source, filename, debug).cubin
+        built = compiled(source, filename, debug)
+        self._cubin, self._sizes = built.cubin, built.parameter_sizes(name)
         self._function: Any = None
-        self._sizes: list[int] = []
         # A launch of a small kernel costs less than building its arguments afresh would.
         self._packers: dict[tuple[type, ...], struct.Struct] = {}
         self._lock = threading.Lock()
@@ -122,8 +128,6 @@ class Kernel:
         )
         if status:
             raise LookupError(f'there is no `extern "C" __global__` function called {self.name}')
-        while not (found := driver.cuFuncGetParamInfo(function, len(self._sizes)))[0]:
-            self._sizes.append(found[2])
         self._slots = (ctypes.c_int64 * len(self._sizes))()
         first = ctypes.addressof(self._slots)
         self._pointers = (ctypes.c_void_p * len(self._sizes))(

@@ -101,9 +101,7 @@ def _gpus() -> list[tuple[str | None, threading.Semaphore]]:
 
 def _uses_gpu(exercise: Exercise) -> bool:
     """TensorRT builds on the GPU where there is one."""
-    return bool({"gpu", *editions.CANDIDATES} & set(exercise.needs)) and not machine.lacking(
-        ["gpu"]
-    )
+    return bool(editions.CANDIDATES.keys() & exercise.needs) and not machine.lacking(["gpu"])
 
 
 def _ambiguous(verdict: Verdict) -> bool:

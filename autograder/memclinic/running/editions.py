@@ -1,4 +1,4 @@
-"""The installations of TensorRT that a program could use. checks/canaries/ picks one that works."""
+"""The installations of TensorRT and PyTorch that a program could use. checks/canaries/ picks one that works."""
 
 import json
 import os
@@ -36,6 +36,11 @@ def in_this_python() -> list[Edition]:
     return [Edition(spec.name, spec.origin or "", spec.name) for spec in specs]
 
 
+def pytorch() -> list[Edition]:
+    name = f"PyTorch for CUDA {toolchain.torch_setting('cuda')}"
+    return [Edition(name, spec.origin or "") for spec in [find_spec("torch")] if spec]
+
+
 @cache
 def in_another_python() -> list[Edition]:
     """Old bindings exist only for old Pythons, so answers that run an engine may use another one."""
@@ -64,4 +69,5 @@ def environment_for_another_python() -> dict[str, str]:
 CANDIDATES: dict[str, Callable[[], list[Edition]]] = {
     "engine": lambda: in_this_python() + in_another_python(),
     "tensorrt": in_this_python,
+    "gpu": pytorch,
 }

@@ -139,9 +139,7 @@ def sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) 
 
 
 def default_limits(language: str, needs: Iterable[str]) -> Limits:
-    return (
-        GPU_LIMITS if language == "cuda" or {"gpu", *editions.CANDIDATES} & set(needs) else Limits()
-    )
+    return GPU_LIMITS if language == "cuda" or editions.CANDIDATES.keys() & needs else Limits()
 
 
 def needs_of(program: Program) -> tuple[list[str], list[str]]:
@@ -190,7 +188,7 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
     }
     # With one thread, a lesson's bug does the same thing on every machine.
     env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-    if program.edition:
+    if program.edition and program.edition.module:
         env["MEMCLINIC_TENSORRT"] = program.edition.module
     cwd = program.cwd or folder / "work"
     if executable:

@@ -1,4 +1,4 @@
-"""Proves that an edition of TensorRT works on this machine, before any answer is judged with it.
+"""Proves that the GPU, or an edition of TensorRT, works on this machine before any answer is judged with it.
 
 The folder named for a need holds two programs. `good.*` must finish, and prints the edition's version
 last. `bad.*` must end with the fault that its first line names.
@@ -16,7 +16,7 @@ from memclinic.running.editions import Edition
 from memclinic.running.programs import Execute, Program, Run
 
 FOLDER = Path(__file__).parent
-UNPROVED = "No installed TensorRT passed the course's own trial on this machine"
+UNPROVED = "The course's own trial failed on this machine"
 RETRY_SECONDS = 300  # a trial may have failed only because the GPU was full
 LANGUAGES = {suffix: language for language, suffix in programs.SUFFIXES.items()}
 
@@ -34,15 +34,16 @@ class Proved:
 
 
 def run(program: Program, execute: Execute) -> Run:
-    """Run a program, on a proved edition if it needs TensorRT."""
-    need = next((need for need in editions.CANDIDATES if need in program.needs), None)
-    if need is None or machine.lacking(program.needs):
+    """Run a program once all that it needs has been proved, on the edition that passed."""
+    _, to_run = programs.needs_of(program)
+    needs = [need for need in editions.CANDIDATES if need in to_run]
+    if not needs or machine.lacking(to_run):
         return execute(program)
     try:
-        edition = prove(need, execute).edition
+        proved = [prove(need, execute) for need in needs]
     except Unproved as error:
-        return Run(not_run=str(error))
-    return execute(replace(program, edition=edition))
+        return Run(not_run=f"{UNPROVED}, so your code was not run. {error}")
+    return execute(replace(program, edition=proved[0].edition))
 
 
 def prove(need: str, execute: Execute) -> Proved:
@@ -58,7 +59,7 @@ def prove(need: str, execute: Execute) -> Proved:
                 reason = str(error)
                 _failures[record] = time.monotonic(), reason
         reasons.append(f"With {edition.name}: {reason}")
-    raise Unproved(f"{UNPROVED}, so your work was not judged. {' '.join(reasons)}")
+    raise Unproved(" ".join(reasons))
 
 
 def _passed(need: str, edition: Edition, record: Path, execute: Execute) -> str:
