@@ -1,5 +1,7 @@
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# The tests start hundreds of Pythons, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 # .ci/run sets these two: an option of scripts/setup, and the needs that verify must have.
 SETUP ?=
 REQUIRE ?=
