@@ -72,14 +72,14 @@ def held(stream: Any, linger: float = DELAY_SECONDS) -> Iterator[Any]:
 
 
 @contextmanager
-def bystander() -> Iterator[SimpleNamespace]:
+def bystander(seconds: float = BYSTANDER_SECONDS) -> Iterator[SimpleNamespace]:
     """Keep an unrelated stream busy. Afterwards, `.waited` says whether the block waited for it."""
     _, _, stream = prepare()
     torch.cuda.synchronize()
     seen = SimpleNamespace(waited=False)
     # No event follows this hold. Streams share a few hardware queues, and a waiting event could
     # hold up one of the answer's own streams.
-    release = _hold(stream, BYSTANDER_SECONDS)
+    release = _hold(stream, seconds)
     try:
         yield seen
         seen.waited = stream.query()
