@@ -44,12 +44,18 @@ def _poison_free_memory() -> None:
     torch.cuda.default_stream().synchronize()
 
 
+def _new_array_bytes() -> int:
+    """The size of the NumPy arrays that were made since tracing began, and are still alive."""
+    traces = tracemalloc.take_snapshot().traces if tracemalloc.is_tracing() else []
+    return sum(trace.size for trace in traces if trace.domain == np.lib.tracemalloc_domain)
+
+
 class Copies(Traffic):
     """Also counts the bytes that are copied within the host or within the GPU."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.copied = 0
+        self.copied = self.array_bytes = 0
         self.staging: set[int] = set()
 
     def __torch_dispatch__(
@@ -65,6 +71,7 @@ class Copies(Traffic):
                 self.copied += result.nbytes
             elif result.is_cuda:
                 self.staging.add(source.untyped_storage().data_ptr())
+                self.array_bytes = max(self.array_bytes, _new_array_bytes())
         return result
 
 
@@ -93,7 +100,6 @@ class Client:
         with Copies() as traffic:
             tracemalloc.start()
             reply = self.server.submit(camera, Frame(data, *self.layout), **options)
-            host_bytes = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
         self.staging |= traffic.staging
         self.costs.append(
@@ -102,7 +108,7 @@ class Client:
                 "host pointers": len(traffic.host_pointers),
                 "pageable": traffic.pageable,
                 "copied": traffic.copied,
-                "host bytes": host_bytes,
+                "host bytes": traffic.array_bytes,
                 "frame changed": not np.array_equal(data, self.frames[number]),
             }
         )
@@ -156,7 +162,7 @@ class Client:
 
 
 def _client(weights: Array, slope: float, frames: Array, layout: Array) -> Client:
-    return Client(Model(weights, slope), frames, layout)
+    return Client(Model(weights, float(slope)), frames, layout)
 
 
 def everyday(region: Array, point: Array, **common: Any) -> None:
@@ -201,7 +207,7 @@ def odd_regions(regions: Array, values: Array, **common: Any) -> None:
         target = torch.full_like(source, 7)
         start, count = MARGIN + skew, len(values) - 2 * MARGIN - skew
         addresses = source[start:].data_ptr(), target[start:].data_ptr()
-        LeakyPlugin(common["slope"]).enqueue(*addresses, count, 0)
+        LeakyPlugin(float(common["slope"])).enqueue(*addresses, count, 0)
         probe.record(f"buffer {skew}", target)
     client.finish(lambda: client.submit("door", 1, region=tuple(region)))
 
@@ -241,7 +247,7 @@ def saved_model(
     exported: Array, weights: Array, slope: float, frames: Array, layout: Array
 ) -> None:
     probe.step("saving a model and loading it again")
-    Model(weights, slope).save("saved.bin")
+    Model(weights, float(slope)).save("saved.bin")
     Path("exported.bin").write_bytes(exported.tobytes())
     client = Client(Model.load("exported.bin"), frames, layout)
     client.warm_up()
@@ -332,7 +338,7 @@ def urgent(values: Array, **common: Any) -> None:
     _settle()
     with client.busy(client.streams.main):
         addresses = source.data_ptr(), target.data_ptr()
-        LeakyPlugin(common["slope"]).enqueue(*addresses, len(values), side.cuda_stream)
+        LeakyPlugin(float(common["slope"])).enqueue(*addresses, len(values), side.cuda_stream)
         with torch.cuda.stream(side):
             probe.record("buffer", target)
     client.finish(lambda: client.submit("door", 1, urgent=True)["scores"].get())
