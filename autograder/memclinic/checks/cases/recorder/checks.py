@@ -53,7 +53,9 @@ Uses = Callable[[Rng, Variant], list[Use]]
 def commands_succeed(seen: Seen) -> None:
     """Each command ends with status 0."""
     for ran in outcomes(seen):
-        said = "".join(f" It said: {line[:300]}" for line in ran.lines("stderr", "recorder: .*")[:1])
+        said = "".join(
+            f" It said: {line[:300]}" for line in ran.lines("stderr", "recorder: .*")[:1]
+        )
         expect(ran.status == 0, f"{ran.tried} It ended with status {ran.status}.{said}")
 
 

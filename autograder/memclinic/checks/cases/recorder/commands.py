@@ -64,7 +64,9 @@ class Outcome:
 
     def lines(self, stream: str, pattern: str) -> list[str]:
         """Only those that match, so that printing something else to debug does no harm."""
-        printed = self.files[stream].tobytes().decode(errors="replace") if stream in self.files else ""
+        printed = (
+            self.files[stream].tobytes().decode(errors="replace") if stream in self.files else ""
+        )
         return [line for line in printed.splitlines() if re.fullmatch(pattern, line)]
 
 

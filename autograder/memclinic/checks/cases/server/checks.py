@@ -272,7 +272,13 @@ motion = _scenario("motion", count=4)
 def measures_the_motion(seen: Seen) -> None:
     """Motion is the change since the same camera's last request for it."""
     greens = [reference.image(_levels(seen, n), seen.variant)[1] for n in range(4)]
-    pairs = {"door 0": (0, 0), "yard 0": (1, 1), "door 1": (0, 2), "yard 1": (1, 3), "door 2": (2, 3)}
+    pairs = {
+        "door 0": (0, 0),
+        "yard 0": (1, 1),
+        "door 1": (0, 2),
+        "yard 1": (1, 3),
+        "door 2": (2, 3),
+    }
     for name, (before, now) in pairs.items():
         change = np.abs(greens[now] - greens[before]).mean() * seen.variant["scale"]
         context = "Two cameras, door and yard, sent changing pictures in turn."
@@ -349,7 +355,9 @@ def answers_urgent_requests(seen: Seen) -> None:
 def serves_other_services(seen: Seen) -> None:
     """The plugin works for other services, as the README describes."""
     wanted = reference.activation(seen.given["values"], seen.given["slope"], seen.variant)
-    context = "Another service called the plugin with a stream of its own, and then read the output."
+    context = (
+        "Another service called the plugin with a stream of its own, and then read the output."
+    )
     _expect(seen, "buffer", wanted, context)
 
 
@@ -406,7 +414,12 @@ def does_not_pile_up_memory(seen: Seen) -> None:
 for scenario in PROJECT.scenarios.values():
     scenario.checks[:0] = [spares_other_streams, never_waits]
     scenario.checks.extend(
-        [answers_a_plain_request, works_on_the_gpu, copies_no_more_than_it_must, does_not_pile_up_memory]
+        [
+            answers_a_plain_request,
+            works_on_the_gpu,
+            copies_no_more_than_it_must,
+            does_not_pile_up_memory,
+        ]
     )
 slow_download.check(uses_its_own_stream)
 slow_preview.check(uses_its_own_stream)

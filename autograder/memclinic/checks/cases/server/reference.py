@@ -39,4 +39,6 @@ def responses(
 
 def model_file(weights: np.ndarray, slope: float, variant: Variant) -> np.ndarray:
     header = np.array([variant["magic"], len(weights)], "<u4")
-    return np.concatenate([header.view(np.uint8), np.append(weights, slope).astype("<f4").view(np.uint8)])
+    return np.concatenate(
+        [header.view(np.uint8), np.append(weights, slope).astype("<f4").view(np.uint8)]
+    )

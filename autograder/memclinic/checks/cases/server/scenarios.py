@@ -90,7 +90,9 @@ class Client:
         probe.step("sending the first requests to a new server")
         blank = Frame(np.zeros_like(self.frames[0]), *self.layout)
         with Copies():
-            seconds = streams.warm_up(lambda: self.server.submit(camera, blank, **options), WARM_UPS)
+            seconds = streams.warm_up(
+                lambda: self.server.submit(camera, blank, **options), WARM_UPS
+            )
         streams.stock_pinned(*(2**power for power in range(2, 21)))
         _poison_free_memory()
         return seconds

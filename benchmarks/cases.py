@@ -1,0 +1,63 @@
+"""How soon an edit to a case gets its verdict. Name projects to measure only those."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measure import finish, report, seconds
+from memclinic.checks.cases import bank, drawing, folders, judging
+from memclinic.running import machine
+from memclinic.running.programs import SUFFIXES
+
+TARGET_SECONDS = 5
+_edits = itertools.count(time.time_ns())
+
+
+def measure(name: str, folder: Path) -> None:
+    """Edit each file that can hold a bug, in turn. The slowest of them is held to the target."""
+    project, case = bank.project(name), drawing.draw(name, 1, bank.BUGS_IN_A_LESSON)
+    folders.create(folder, case)
+    for path, text in drawing.files_of(case, fixed=case.bugs).items():
+        (folder / path).write_text(text)
+
+    def edit(path: str) -> None:
+        comment = "#" if path.endswith(SUFFIXES["python"]) else "//"
+        with open(folder / path, "a") as file:
+            file.write(f"{comment} edit {next(_edits)}\n")
+
+    def verdict() -> None:
+        found = judging.judge(case, folders.read(folder))
+        assert found.status == "passed", found.message
+
+    def in_kernel(path: str) -> float:
+        edit(path)
+        return seconds(verdict, 1)
+
+    def in_terminal(path: str) -> float:
+        edit(path)
+        command = [sys.executable, "-m", "memclinic", "check", str(folder)]
+        return seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)
+
+    first = seconds(verdict, 1)
+    paths = sorted({change.file for bug in project.bugs.values() for change in bug.edits})
+    for where, timed in (("check()", in_kernel), ("memclinic check", in_terminal)):
+        times = {path: sorted(timed(path) for _ in range(3))[1] for path in paths}
+        slowest = max(times, key=times.__getitem__)
+        figures = (
+            f"{min(times.values()):.2f} to {times[slowest]:.2f} s ({slowest}), against {first:.1f} s "
+            f"for the first verdict (target {TARGET_SECONDS} s)"
+        )
+        report(f"{name}, {where}", figures, times[slowest] < TARGET_SECONDS)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or bank.project_names():
+        if missing := machine.lacking(bank.project(name).needs):
+            print(f"not run  {name}: {missing}")
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(name, Path(scratch))
+    finish()
