@@ -5,7 +5,7 @@ from importlib import import_module
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.running import machine, programs
-from memclinic.running.build import builds
+from memclinic.running.build import builds, extensions
 
 
 def rows() -> list[dict[str, object]]:
@@ -58,3 +58,5 @@ def warm() -> None:
     import_module("matplotlib.font_manager")  # which lists the machine's fonts on first use
     if not machine.lacking(["compiler"]):
         builds.warm()
+    if not machine.lacking(["compiler", "pybind11"]):
+        extensions.prepare()

@@ -35,6 +35,16 @@ def _opencv() -> Finding:
     return Finding(False, "OpenCV's C++ headers", f"Run `sudo apt install libopencv-dev`, {CONDA}.")
 
 
+def _pybind11() -> Finding:
+    if library := toolchain.pybind11():
+        return Finding(True, f"pybind11 {library.version}, for extension modules")
+    return Finding(
+        False,
+        "pybind11's and Python's C++ headers",
+        f"Run `pip install pybind11` and `sudo apt install python3-dev`, {CONDA}.",
+    )
+
+
 @cache
 def gpu_name() -> str | None:
     try:
@@ -115,6 +125,7 @@ def _engine() -> Finding:
 NEEDS = {
     "compiler": _compiler,
     "opencv": _opencv,
+    "pybind11": _pybind11,
     "gpu": _gpu,
     "cuda-headers": _cuda_headers,
     "nvcc": _nvcc,

@@ -14,7 +14,7 @@ import numpy as np
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
 from memclinic.running import channel, editions, machine
-from memclinic.running.build import builds, cells
+from memclinic.running.build import builds, cells, extensions
 from memclinic.running.editions import Edition
 from memclinic.running.reports import compile_errors, diagnosis, sanitizer, sites
 from memclinic.running.reports.faults import Fault
@@ -42,6 +42,8 @@ class Program:
     cwd: Path | None = None  # by default, an empty folder
     limits: Limits | None = None
     prelude: Mapping[str, str] = field(default_factory=dict)  # Python to run first, by name
+    # pybind11 modules that a Python program can import: the C++ files of each, by its name.
+    extensions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @property
     def is_native(self) -> bool:
@@ -88,6 +90,9 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
             executable = folder / "program"
             if fault := _build(program, executable, announce):
                 return Run(fault)
+        for name, files in program.extensions.items():
+            if failure := extensions.build(name, files, folder / "modules", announce):
+                return Run(compile_errors.among(failure, files, program.filename))
         if missing := machine.lacking(to_run):
             return _only_compiled(program, missing)
         limits = program.limits or default_limits(program.language, program.needs)
@@ -146,6 +151,8 @@ def default_limits(language: str, needs: Iterable[str]) -> Limits:
 
 def needs_of(program: Program) -> tuple[list[str], list[str]]:
     """What it takes to build the program, and to run it."""
+    if program.extensions or "pybind11" in program.needs:
+        return ["compiler", "pybind11"], list(program.needs)
     if not program.is_native:
         return ["nvrtc"] if program.language == "cuda" else [], list(program.needs)
     text = program.source + (program.driver[0].read_text() if program.driver else "")
@@ -202,6 +209,7 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
         "arguments": program.arguments,
         "loader": LOADERS.get(program.language),
         "prelude": dict(program.prelude),
+        "modules": str(folder / "modules") if program.extensions else None,
         "optimizes": _imports_dynamo(program),
     }
     guard = None if machine.lacking(["compiler"]) else builds.guard_library()

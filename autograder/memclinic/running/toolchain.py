@@ -106,6 +106,21 @@ def opencv() -> Library | None:
     return Library((headers,), files, ".".join(numbers))
 
 
+@cache
+def pybind11() -> Library | None:
+    """With Python's own headers. Its `files` are the two headers that hold the versions."""
+    python = Path(sysconfig.get_path("include"))
+    places = [folder / "include" for folder in _package("pybind11")]
+    headers = _holding("pybind11/numpy.h", [*places, PREFIX / "include"])
+    if not headers or not (python / "Python.h").exists():
+        return None
+    common = headers / "pybind11/detail/common.h"
+    numbers = re.findall(
+        r"#define PYBIND11_VERSION_(?:MAJOR|MINOR|PATCH) +(\w+)", common.read_text(encoding="utf-8")
+    )
+    return Library((headers, python), (common, python / "patchlevel.h"), ".".join(numbers))
+
+
 def _cuda_wheels() -> list[Path]:
     return [part for folder in _package("nvidia") for part in sorted(folder.iterdir())]
 

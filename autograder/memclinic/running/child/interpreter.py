@@ -80,6 +80,8 @@ def _become_a_fresh_interpreter(job: dict[str, Any]) -> None:
     atexit._clear()
     sys.argv = [job["filename"], *job["arguments"]]
     sys.path.insert(0, str(Path(job["filename"]).resolve().parent))
+    if job["modules"]:
+        sys.path.insert(0, job["modules"])
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
     unbuffered = io.FileIO(1, "w", closefd=False)  # a crash must not swallow earlier prints
     sys.stdout = sys.stderr = io.TextIOWrapper(unbuffered, "utf-8", "replace", write_through=True)

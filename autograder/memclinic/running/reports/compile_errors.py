@@ -2,6 +2,9 @@
 
 import re
 import warnings
+from collections.abc import Collection
+from dataclasses import replace
+from posixpath import normpath
 
 from memclinic.running.reports.faults import Fault, annotate, without_folders
 from memclinic.running.supervision.processes import Ending
@@ -10,6 +13,7 @@ from memclinic.running.supervision.processes import Ending
 DIAGNOSTIC = re.compile(r"^(?P<file>[^\n:]+?)(?::(\d+)(?::\d+)?|\((\d+)\)): +(?P<text>.*)$", re.M)
 ERROR = re.compile(r"(?:fatal |catastrophic )?error: (.*)")
 OPENED = re.compile(r"note: to match this '\{'")
+ASKED = re.compile("requested here|required from here|expanded from|in expansion of")
 CANNOT_CALL = "The check cannot call your code:"
 UNDEFINED = re.compile(r"undefined (?:symbol: |reference to [`'])(.+?)'?$", re.M)
 
@@ -38,8 +42,7 @@ def explain(ending: Ending, filename: str, has_driver: bool) -> Fault:
                 log=log,
             )
         # An error inside a template is traced to its user: clang afterwards, g++ beforehand.
-        asked = re.compile("requested here|required from here|expanded from|in expansion of")
-        line = next((n for name, n, note in found if name == filename and asked.search(note)), 0)
+        line = next((n for name, n, note in found if name == filename and ASKED.search(note)), 0)
         if has_driver and not line:
             advice = "Keep the names, parameters and return types that the exercise gives."
             return Fault("compile-error", CANNOT_CALL, f"{message}. {advice}", log=log)
@@ -50,6 +53,19 @@ def explain(ending: Ending, filename: str, has_driver: bool) -> Fault:
         return Fault("compile-error", f"Compile error at line {opened}:", detail, lines, log=log)
     headline = f"Compile error at line {line}:" if line else f"Compile error in {file}:"
     return Fault("compile-error", headline, message, annotate((line, "does not compile")), log=log)
+
+
+def among(ending: Ending, paths: Collection[str], shown: str) -> Fault:
+    """As `explain`, for several files. Only the file that is `shown` has its lines marked."""
+    found = [(normpath(m["file"]), m["text"]) for m in DIAGNOSTIC.finditer(ending.output)]
+    failed = next((file for file, text in found if ERROR.match(text)), None)
+    if failed not in paths:  # an error inside a template belongs to the file that used it
+        failed = next((file for file, text in found if file in paths and ASKED.search(text)), shown)
+    fault = explain(ending, str(failed).rpartition("/")[2], False)
+    if failed == shown:
+        return fault
+    headline = fault.headline.replace("error at line", f"error in {failed} at line")
+    return replace(fault, headline=headline, lines={})
 
 
 def of_python(source: str, filename: str) -> Fault | None:
