@@ -1,7 +1,6 @@
 """pybind11 modules for Python programs: built, cached by their text, and explained when they fail."""
 
 import pytest
-
 from memclinic.running import programs
 from memclinic.running.build import builds, extensions
 from memclinic.running.programs import Program

@@ -1,0 +1,1 @@
+"""Trains a steering model on recorded drives. README.md says how to use it."""
