@@ -5,7 +5,7 @@ from importlib import import_module
 from memclinic.checks import canaries, catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.running import editions, machine, programs
-from memclinic.running.build import builds
+from memclinic.running.build import builds, extensions
 
 
 def _tried(need: str) -> machine.Finding:
@@ -73,3 +73,5 @@ def warm() -> None:
     import_module("matplotlib.font_manager")  # which lists the machine's fonts on first use
     if not machine.lacking(["compiler"]):
         builds.warm()
+    if not machine.lacking(["compiler", "pybind11"]):
+        extensions.prepare()
