@@ -33,6 +33,7 @@ class Program:
 
     language: str
     source: str
+    path: Path | None = None  # the user's own file, whose name reports then use
     driver: tuple[Path, str] | None = None  # a check's file, and for Python the function in it
     inputs: Mapping[str, Any] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
@@ -51,7 +52,7 @@ class Program:
 
     @property
     def filename(self) -> str:
-        return f"cell{SUFFIXES[self.language]}"
+        return self.path.name if self.path else f"cell{SUFFIXES[self.language]}"
 
 
 @dataclass(frozen=True)
