@@ -25,16 +25,19 @@ PROJECT = Project(
         "augment_sample": ("augment_sample", "apply_augmentations", "perturb_sample"),
         "moving_frames": ("moving_frames", "frames_in_motion", "changed_frames"),
         "load_dark_frame": ("load_dark_frame", "read_dark_frame", "dark_frame_of"),
+        "mean_error": ("mean_error", "score_model", "squared_error", "measure_error"),
         "fit_model": ("fit_model", "run_training", "train_epochs"),
     },
     constants={
         "black_level": Constant("kBlackLevel = {};", 16, range(4, 60)),
         "even_share": Constant("kEvenShare = {};", 140, range(90, 170)),
         "full_lock": Constant("FULL_LOCK = {}", 540, range(420, 720, 5)),
-        "jitter_percent": Constant("JITTER_PERCENT = {}", 30, range(15, 65)),
+        "jitter": Constant("JITTER = {}", 0.3, [n / 10000 for n in range(2000, 5000)]),
         "augment_seed": Constant("AUGMENT_SEED = {}", 2718, range(1000, 10000)),
         "shuffle_seed": Constant("SHUFFLE_SEED = {}", 3141, range(1000, 10000)),
-        "step_percent": Constant("STEP_PERCENT = {}", 150, range(100, 200)),
+        "step_size": Constant("STEP_SIZE = {}", 1.5, [n / 1000 for n in range(1000, 2000)]),
+        "decay": Constant("DECAY = {}", 0.9, [n / 1000 for n in range(750, 1000)]),
+        "magic": Constant("R{}", 101, range(100, 1000)),
     },
 )
 
@@ -82,9 +85,10 @@ def _expect_weights(seen: Seen, name: str, wanted: np.ndarray, context: str) -> 
     expect_values(seen, name, wanted.astype(np.float32), context, tolerance=tolerance)
 
 
-def _weights(seen: Seen, epochs: int) -> list[np.ndarray]:
+def _weights(seen: Seen, epochs: int, **changed: float) -> list[np.ndarray]:
     images = reference.images_of(_pixels(seen))
-    return list(reference.weights_by_epoch(images, _steering(seen), seen.variant, epochs))
+    variant = {**seen.variant, **changed}
+    return list(reference.weights_by_epoch(images, _steering(seen), variant, epochs))
 
 
 def stays_lean(seen: Seen) -> None:
@@ -303,7 +307,7 @@ evaluated = PROJECT.scenario("evaluated", _clip(42))
 @evaluated.check
 def error_is_right(seen: Seen) -> None:
     """The error is that of the whole clip, and training can go on afterwards."""
-    first, second = _weights(seen, 2)
+    first, second = _weights(seen, 2, decay=1)  # each was the first epoch of its own training
     errors = reference.features(reference.images_of(_pixels(seen))) @ first - _steering(seen)
     expect_values(seen, "error", np.array([np.mean(errors**2)]), "A model was evaluated.")
     _expect_weights(seen, "weights", second, "The model was then trained for another epoch.")

@@ -44,7 +44,7 @@ def augmented(
     for index, image in enumerate(images):
         rng = np.random.default_rng([variant["augment_seed"], epoch, index])
         if "jitter" in steps:
-            image *= 1 + rng.uniform(-1, 1) * variant["jitter_percent"] / 100
+            image *= 1 + rng.uniform(-1, 1) * variant["jitter"]
         if "mirror" in steps and rng.random() < 0.5:
             image[:], steering[index] = image[:, :, ::-1], -steering[index]
         if "shift" in steps:
@@ -70,7 +70,8 @@ def weights_by_epoch(
     for epoch in range(epochs):
         rng = np.random.default_rng([variant["shuffle_seed"], epoch])
         order = rng.permutation(len(inputs)) if shuffle else np.arange(len(inputs))
+        step = variant["step_size"] * variant["decay"] ** epoch
         for batch in np.split(order, range(BATCH, len(order), BATCH)):
             gradient = 2 * (inputs[batch] @ weights - steering[batch]) @ inputs[batch] / len(batch)
-            weights = weights - gradient * variant["step_percent"] / 100 / len(weights)
+            weights = weights - gradient * step / len(weights)
         yield weights

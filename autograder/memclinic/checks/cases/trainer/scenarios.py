@@ -30,7 +30,7 @@ def _new_file(suffix: str) -> str:
 
 def _write_clip(frames: np.ndarray, angles: np.ndarray, path: str = "") -> str:
     path = path or _new_file(".clip")
-    header = struct.pack("<4s3I", b"CLIP", *frames.shape[:3])
+    header = struct.pack("<4s3I", b"R101", *frames.shape[:3])
     Path(path).write_bytes(header + angles.tobytes() + frames.tobytes())
     return path
 

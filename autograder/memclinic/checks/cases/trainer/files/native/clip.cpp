@@ -18,7 +18,7 @@ ClipReader::ClipReader(const std::string& path, int black_level)
   if (!file_) throw std::invalid_argument("cannot open " + path);
   Header header;
   read_at(0, &header, sizeof header);
-  if (std::memcmp(header.magic, "CLIP", 4) != 0) throw std::invalid_argument(path + " is not a clip");
+  if (std::memcmp(header.magic, "R101", 4) != 0) throw std::invalid_argument(path + " is not a clip");
   height_ = header.height;
   width_ = header.width;
   angles_.resize(header.frames);

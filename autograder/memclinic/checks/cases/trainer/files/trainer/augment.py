@@ -2,11 +2,11 @@
 
 import clipcodec
 
-JITTER_PERCENT = 30
+JITTER = 0.3  # the greatest change of brightness
 
 
 def jitter(image, rng):
-    image.mul_(1 + rng.uniform(-1, 1) * JITTER_PERCENT / 100)
+    image.mul_(1 + rng.uniform(-1, 1) * JITTER)
 
 
 def mirror(image):

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-STEP_PERCENT = 150
+STEP_SIZE = 1.5
 
 
 class SteeringModel(nn.Module):
@@ -15,13 +15,13 @@ class SteeringModel(nn.Module):
     def forward(self, images):
         return (images.flatten(1) - 0.5) @ self.weight
 
-    def learn(self, images, steering):
+    def learn(self, images, steering, pace=1.0):
         """One step of gradient descent. Returns the loss before the step."""
         loss = (self(images) - steering).square().mean()
         self.weight.grad = None
         loss.backward()
         with torch.no_grad():
-            self.weight -= self.weight.grad * (STEP_PERCENT / 100 / len(self.weight))
+            self.weight -= self.weight.grad * (pace * STEP_SIZE / len(self.weight))
         return loss.item()
 
     def predict(self, images):

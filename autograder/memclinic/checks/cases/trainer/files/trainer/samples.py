@@ -26,7 +26,7 @@ def write_samples(folder, frames):
         standing = time % 100 >= 80  # the car waits at a light for a fifth of the time
         bends = most * np.sin(np.cumsum(~standing) / 6)
         with open(folder / f"{name}.clip", "wb") as file:
-            file.write(struct.pack("<4s3I", b"CLIP", frames, HEIGHT, WIDTH))
+            file.write(struct.pack("<4s3I", b"R101", frames, HEIGHT, WIDTH))
             file.write((bends * degrees).astype("<f4").tobytes())
             for bend, stands in zip(bends, standing):
                 if not stands:

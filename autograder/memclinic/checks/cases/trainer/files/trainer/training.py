@@ -4,6 +4,8 @@ import math
 
 import torch
 
+DECAY = 0.9  # of the step size, from one epoch to the next
+
 
 def mean_error(model, batches):
     """The mean squared error over one epoch."""
@@ -15,7 +17,7 @@ def fit_model(model, batches, epochs, validation=None, keep_best=False, say=prin
     """Trains `model`, and returns the state that is to be saved."""
     best, lowest = None, math.inf
     for epoch in range(epochs):
-        losses = [model.learn(images, steering) for images, steering in batches.epoch(epoch)]
+        losses = [model.learn(*batch, pace=DECAY**epoch) for batch in batches.epoch(epoch)]
         line = f"epoch {epoch}: loss {sum(losses) / len(losses):.5f}"
         if validation:
             error = mean_error(model, validation)
