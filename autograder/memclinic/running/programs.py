@@ -17,7 +17,7 @@ import numpy as np
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
 from memclinic.running import channel, editions, machine
-from memclinic.running.build import builds, cells
+from memclinic.running.build import builds, cells, extensions
 from memclinic.running.editions import Edition
 from memclinic.running.reports import compile_errors, diagnosis, sanitizer, scenarios, sites
 from memclinic.running.reports.faults import Fault
@@ -55,6 +55,7 @@ class Program:
 
     language: str
     source: str
+    path: Path | None = None  # the user's own file, whose name reports then use
     driver: tuple[Path, str] | None = None  # a check's file, and for Python the function in it
     inputs: Mapping[str, Any] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
@@ -64,6 +65,8 @@ class Program:
     cwd: Path | None = None  # by default, an empty folder
     limits: Limits | None = None
     prelude: Mapping[str, str] = field(default_factory=dict)  # Python to run first, by name
+    # pybind11 modules that a Python program can import: the C++ files of each, by its name.
+    extensions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     project: Sources | None = None  # in place of `source`; its inputs are named SCENARIO/NAME
 
     @property
@@ -74,7 +77,7 @@ class Program:
 
     @property
     def filename(self) -> str:
-        return f"cell{SUFFIXES[self.language]}"
+        return self.path.name if self.path else f"cell{SUFFIXES[self.language]}"
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,9 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
             executable = folder / "program"
             if fault := _build(program, executable, announce):
                 return Run(fault)
+        for name, files in program.extensions.items():
+            if failure := extensions.build(name, files, folder / "modules", announce):
+                return Run(compile_errors.among(failure, files, program.filename))
         if missing := machine.lacking(to_run):
             return _only_compiled(program, missing)
         limits = program.limits or default_limits(program.language, program.needs)
@@ -219,16 +225,16 @@ def sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) 
 
 
 def default_limits(language: str, needs: Iterable[str]) -> Limits:
-    return (
-        GPU_LIMITS if language == "cuda" or {"gpu", *editions.CANDIDATES} & set(needs) else Limits()
-    )
+    return GPU_LIMITS if language == "cuda" or editions.CANDIDATES.keys() & needs else Limits()
 
 
 def needs_of(program: Program) -> tuple[list[str], list[str]]:
     """What it takes to build the program, and to run it."""
     if program.project:
-        to_build = [need for need in program.needs if need in ("compiler", "opencv")]
+        to_build = [need for need in program.needs if need in ("compiler", "opencv", "pybind11")]
         return to_build, list(program.needs)
+    if program.extensions or "pybind11" in program.needs:
+        return ["compiler", "pybind11"], list(program.needs)
     if not program.is_native:
         return ["nvrtc"] if program.language == "cuda" else [], list(program.needs)
     text = program.source + (program.driver[0].read_text() if program.driver else "")
@@ -279,7 +285,7 @@ def _execute(
     }
     # With one thread, a lesson's bug does the same thing on every machine.
     env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
-    if program.edition:
+    if program.edition and program.edition.module:
         env["MEMCLINIC_TENSORRT"] = program.edition.module
     cwd = program.cwd or folder / "work"
     if executable:
@@ -290,7 +296,7 @@ def _execute(
         "driver": program.driver and [str(program.driver[0]), program.driver[1]],
         "arguments": program.arguments,
         "loader": LOADERS.get(program.language),
-        "imports": list(map(str, imports)),
+        "imports": list(map(str, [folder / "modules"] if program.extensions else imports)),
         "prelude": dict(program.prelude),
         "optimizes": _imports_dynamo(program),
     }

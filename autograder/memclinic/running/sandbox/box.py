@@ -18,7 +18,7 @@ from typing import Any
 
 from memclinic.errors import RunnerFault
 from memclinic.running import machine, programs, toolchain
-from memclinic.running.build import builds
+from memclinic.running.build import builds, extensions
 from memclinic.running.programs import Program, Run
 from memclinic.running.sandbox import mounts
 from memclinic.running.supervision.processes import MB
@@ -65,6 +65,8 @@ class Sandbox:
         if program.project:
             if program.project.builder and not machine.lacking(to_build):
                 import_module(program.project.builder).prepare()
+        elif "pybind11" in to_build and not machine.lacking(to_build):
+            extensions.prepare()
         elif "compiler" in to_build and not machine.lacking(to_build):
             builds.prepare(program.source)
         reusable = False
