@@ -27,24 +27,40 @@ def _hundredths(first: int, last: int) -> list[float]:
     return [n / 100 for n in range(first, last)]
 
 
-# A file that can hold a bug has names or constants with fifty choices or more between them.
+# The names and constants of a file that can hold a bug have over 2,000 combinations.
 PROJECT = Project(
     language="python",
     needs=GPU,
     names={
-        "Frame": _either("Nv12 Raw Video Decoded Camera", "Frame Picture"),
-        "plane_offsets": _either("plane_ nv12_", "offsets starts positions"),
-        "StagingRing": _either("Staging Pinned Upload Transfer Host", "Ring Pool Slots Buffers"),
-        "upload_bytes": ("upload_bytes", "send_bytes", "to_device", "push_bytes"),
-        "CameraProfile": _either("Camera Site Source", "Profile Setup Settings"),
-        "curve_address": _either("curve_ gamma_ tone_", "address pointer"),
-        "ImageConverter": _either("Image Input Colour", "Converter Builder Maker"),
-        "nv12_to_planes": _either("nv12_to_ decode_ unpack_", "planes rgb"),
-        "LeakyPlugin": _either("Leaky LeakyRelu Activation", "Plugin Layer Op"),
-        "leaky_packed": _either("leaky_ leaky_relu_", "packed wide fast"),
-        "CameraHistory": _either("Camera Scene", "History Record Tracker"),
-        "send_back": _either("send_ fetch_ bring_", "back small home"),
-        "send_bulk": _either("send_ fetch_ bring_", "bulk large"),
+        "Frame": _either(
+            "Nv12 Yuv Raw Video Decoded Camera Host Source Input", "Frame Picture Shot Still"
+        ),
+        "plane_offsets": _either(
+            "plane_ nv12_ yuv_ byte_ data_ layout_ section_ part_",
+            "offsets starts positions origins places beginnings bases locations",
+        ),
+        "StagingRing": _either(
+            "Staging Pinned Upload Transfer Host Feed Ingest", "Ring Pool Slots Buffers Queue Area"
+        ),
+        "upload_bytes": _either("upload_ send_ push_ transfer_ move_", "bytes data frame nv12"),
+        "CameraProfile": _either(
+            "Camera Site Source Lens Device Install", "Profile Setup Settings Config"
+        ),
+        "curve_address": _either("curve_ gamma_ tone_ levels_", "address pointer ptr"),
+        "masks_address": _either("masks_ boxes_ privacy_ blackout_", "address pointer ptr"),
+        "ImageConverter": _either("Image Input Colour Rgb", "Converter Builder Maker"),
+        "nv12_to_planes": _either("nv12_to_ decode_ unpack_ yuv_to_", "planes rgb floats"),
+        "LeakyPlugin": _either(
+            "Leaky LeakyRelu Activation CappedRelu ClippedRelu CappedLeaky ClippedLeaky FastLeaky Rectifier",
+            "Plugin Layer Op Stage Step Node",
+        ),
+        "leaky_packed": _either(
+            "leaky_ leaky_relu_ lrelu_ activate_ capped_leaky_ rectify_",
+            "packed wide fast vec4 x4 f32 forward floats",
+        ),
+        "CameraHistory": _either("Camera Scene Source Site", "History Record Tracker Memory"),
+        "send_back": _either("send_ fetch_ bring_ return_", "back small home short"),
+        "send_bulk": _either("send_ fetch_ bring_ return_", "bulk large big long"),
     },
     constants={
         "gain": Constant("INPUT_GAIN = {}f;", 1.75, _hundredths(150, 250)),

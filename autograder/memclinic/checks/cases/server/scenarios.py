@@ -93,7 +93,8 @@ class Client:
             seconds = streams.warm_up(
                 lambda: self.server.submit(camera, blank, **options), WARM_UPS
             )
-        streams.stock_pinned(*(2**power for power in range(2, 21)))
+        # Pinning new memory waits for the device. A burst takes many blocks for scores and frames.
+        streams.stock_pinned(*(2**power for power in range(2, 21)), 32, 32, blank.data.size)
         _poison_free_memory()
         return seconds
 

@@ -14,6 +14,7 @@ from server import Server, Streams
 # White, red, green, blue and dark.
 WEIGHTS = [[1, 1, 1, -4], [2, -1, -1, 0], [-1, 2, -1, 0], [-1, -1, 2, 0], [-1, -1, -1, 1]]
 SLOPE = 0.2
+OPTIONS = ("region", "heatmap", "preview", "motion", "watch", "urgent")
 BUSY_CYCLES = 100_000_000
 
 
@@ -26,6 +27,8 @@ def requests(text: str) -> list[tuple[str, int, dict]]:
     camera, span, *words = text.split(":")
     parts = [word.partition("=") for word in words]
     options = {name: numbers(value) if value else True for name, _, value in parts}
+    if camera not in open_cameras() or not set(options) <= set(OPTIONS):
+        raise argparse.ArgumentTypeError(f"{text} has an unknown camera or option")
     first, _, last = span.partition("-")
     return [(camera, number, options) for number in range(int(first), int(last or first) + 1)]
 
@@ -40,7 +43,8 @@ def describe(name: str, values: np.ndarray) -> str:
 
 
 def answer(label: str, reply: dict[str, Pending]) -> None:
-    print(label, *(f"{name} {describe(name, part.get())}" for name, part in reply.items()), sep="  ")
+    parts = [f"{name} {describe(name, part.get())}" for name, part in reply.items()]
+    print(label, *parts, sep="  ")
 
 
 def arguments() -> argparse.Namespace:

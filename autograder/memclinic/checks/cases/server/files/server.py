@@ -44,7 +44,8 @@ class Server:
         watch: tuple[int, ...] | None = None,
     ) -> dict[str, Pending]:
         left, top, width, height = region = region or (0, 0, frame.width, frame.height)
-        if not (0 <= left < left + width <= frame.width and 0 <= top < top + height <= frame.height):
+        right, bottom = left + width, top + height
+        if not (0 <= left < right <= frame.width and 0 <= top < bottom <= frame.height):
             raise ValueError(f"the region {region} does not lie inside the frame")
         if urgent and (motion or watch):
             raise ValueError("an urgent request cannot use the camera's history")
