@@ -12,6 +12,7 @@ from memclinic.checks.cases import bank, drawing, judging
 from memclinic.checks.cases.bank import Bug, Edit, Project
 from memclinic.checks.cases.drawing import Case
 from memclinic.errors import UnusableInput
+from memclinic.running import machine
 
 ATTEMPTS = SOURCES / bank.LESSON / "attempts"
 FEWEST_BUGS, FEWEST_FILES, FEWEST_WRONG, HINTS = 8, 4, 2, 3
@@ -67,6 +68,9 @@ def _prove(
         files = drawing.files_of(case, fixed, then or ())
     except ValueError as error:
         return Proof(subject, label, "failed", str(error))
+    # With no GPU, judging can only compile the kernels. Once, for the correct project, is enough.
+    if case.bugs and (missing := machine.lacking(bank.project(case.project).needs)):
+        return Proof(subject, label, "not_run", missing)
     verdict = judging.judge(case, files, the_rest=not (then and failing))
     if proof := unjudged(verdict, label):
         return proof

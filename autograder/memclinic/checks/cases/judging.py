@@ -55,6 +55,7 @@ def judge(
         "",
         inputs={f"{name}/{key}": value for name in given for key, value in given[name].items()},
         needs=project.needs,
+        guarded="compiler" in project.needs,  # the guard would only slow a GPU project down
         limits=project.limits,
         project=Sources(packing.sources(files), driver, processes, project.builder),
     )

@@ -13,6 +13,7 @@ ROOT = "project"  # the folder that the files are written to
 DRIVER = "scenarios"
 MISUSES = ("use-after-free", "out-of-bounds", "double-free", "invalid-free")
 FRAME = re.compile(rf'File "{ROOT}/([^"\n]+)", line (\d+)')
+KERNEL_ERROR = re.compile(r"([^\s/]+\.cuh?)\((\d+)\): (?:catastrophic )?error")
 KEEP_NAMES = "Keep the names, parameters and return types that the project came with."
 
 
@@ -32,6 +33,8 @@ def as_symptom(fault: Fault, events: list[Event], files: Mapping[str, str]) -> F
     if fault.kind in MISUSES:
         steps = [f"The check was {e['doing']}." for e in events if e["event"] == "step"]
         return Fault(fault.kind, fault.headline, "".join(steps[-1:]))
+    if fault.kind == "compile-error" and (kernel := KERNEL_ERROR.search(fault.log)):
+        return replace(fault, headline=f"Compile error in {kernel[1]}, line {kernel[2]}:")
     if frames := [frame for frame in FRAME.findall(fault.log) if frame[0] in files]:
         place = "The error was raised in {}, line {}.".format(*frames[-1])
         return replace(fault, detail=f"{fault.detail} {place}".strip())
