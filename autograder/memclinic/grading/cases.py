@@ -21,4 +21,4 @@ def owner_of(course: Course, work: Submission, answer: str) -> Owner:
         if (packed := packing.unpack(answer)) and packed.owner.key in known:
             return known[packed.owner.key]
     login = Owner(person.login, code)
-    return login if person.canvas and login.key in known else Owner(person.id, code)
+    return login if login.key in known else Owner(person.id, code)
