@@ -17,7 +17,7 @@ from memclinic.checks.cases import bank, drawing, folders, judging, packing
 from memclinic.checks.cases.drawing import Case, Owner
 from memclinic.checks.judge import judge
 from memclinic.errors import UnusableInput
-from memclinic.notebook import cards, cases
+from memclinic.notebook import cards, cases, magics
 
 TESTS = Path(__file__).parent
 STEPS = "tally/steps.py"
@@ -202,6 +202,24 @@ def test_a_notebook_alone_brings_the_work_to_another_folder(tally, tmp_path, mon
         assert not cases.is_behind(tally, texts[place], Path())
     assert texts["home"] == texts["bare"] == texts["drawn"] != texts["edited"]
     assert Path(f"attempts/{tally.id}.txt").read_text() == texts["home"]
+
+
+def test_validate_fails_on_work_that_the_notebook_lacks(tally, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NBGRADER_VALIDATING", "1")
+    cases.open_case(tally.id)
+    saved, _ = cases.renew(tally, "")
+    fix(cases.folder_of(tally), KEPT, HALVED, LENT)
+    magics.ClinicMagics().answer(tally.id, saved)
+    with pytest.raises(magics.CheckFailed, match="differ from the copy"):
+        magics.check(tally.id)
+
+
+def test_a_project_that_claims_to_have_finished_earns_nothing(case):
+    early = (
+        "import os\nfrom memclinic.running import channel\nchannel.send('complete')\nos._exit(0)"
+    )
+    assert not judging.judge(case, drawing.files_of(case) | {STEPS: early}).points
 
 
 def test_another_id_puts_the_work_away_and_no_id_keeps_it(tally, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ import browsing
 import nbformat
 import pytest
 from classroom import answer_cell, feedback, grade, memclinic, stored
-from memclinic import doctor
+from memclinic import doctor, storage
 from memclinic.authoring.workshop import kit, parts, plans
 from memclinic.checks import catalogue
 from memclinic.checks.cases import bank, drawing, folders, packing
@@ -78,6 +78,7 @@ def test_a_class_hands_in_one_file_each(tmp_path, monkeypatch, sandboxing):
     course, names = tmp_path / "fall", ["ada", "bo", "cy", "di", "ed"]
     people = "".join(f"{100 + n},{name}\n" for n, name in enumerate(names))
     (tmp_path / "class.csv").write_text(f"ID,Username\n{people}")
+    storage.save(course / ".memclinic/course.json", seed=1)  # for the same cases in every run
     memclinic("course", course, "--lessons", 18, "--no-gpu", "--roster", tmp_path / "class.csv")
     memclinic("course", tmp_path / "spring", "--lessons", 18)
     code, spring = (Course(place).code(LESSON) for place in (course, tmp_path / "spring"))
@@ -93,11 +94,9 @@ def test_a_class_hands_in_one_file_each(tmp_path, monkeypatch, sandboxing):
     monkeypatch.chdir(tmp_path)
     worked(worked(handed["ada"], RECORDER, "Ada", code, 3), TRAINER, "Ada", code, 1)
     next(c for c in handed["ada"]["cells"] if c["id"] == DIAGNOSIS)["source"] = "The ring owned it."
-    solved = answer_cell(handed["ada"], RECORDER)["source"]
-    answer_cell(handed["bo"], RECORDER)["source"] = solved.replace(
-        '"student": "Ada"', '"student": "bo"'
-    )
-    answer_cell(handed["bo"], TRAINER)["source"] = answer_cell(handed["ada"], TRAINER)["source"]
+    answer_cell(handed["bo"], RECORDER)["source"] = answer_cell(handed["ada"], RECORDER)["source"]
+    relabelled = answer_cell(handed["ada"], TRAINER)["source"].replace('"Ada"', '"bo"')
+    answer_cell(handed["bo"], TRAINER)["source"] = relabelled
     worked(handed["cy"], TRAINER, "cyy", code, 3)
     worked(handed["di"], TRAINER, "di", spring, 3)
     with zipfile.ZipFile("download.zip", "w") as download:
@@ -108,9 +107,8 @@ def test_a_class_hands_in_one_file_each(tmp_path, monkeypatch, sandboxing):
     rows = grade(course).rows
     earned = {key: score for key, score in stored(course, LESSON).items() if score != 0}
     assert earned == {("100", RECORDER): 6, ("100", TRAINER): 2, ("100", DIAGNOSIS): None}
-    assert rows["101", RECORDER]["verdict"] == "failed"
-    assert "Not your case" not in rows["101", RECORDER]["message"]  # it was run, as bo's case
-    assert "drawn for the ID 'Ada'" in rows["101", TRAINER]["message"]
+    assert "✗ Symptom" in rows["101", TRAINER]["message"]  # it was run, as bo's case
+    assert "'Ada', and the roster has you as 'bo'" in rows["101", RECORDER]["message"]
     assert (
         "mistyped" in feedback(course, "102", LESSON) and "cyy" in rows["102", TRAINER]["message"]
     )

@@ -24,6 +24,7 @@ NOT_PACKED = (
     "The notebook holds no copy of the project. Run the cell that begins with `%%answer {}`, "
     "which copies the project's files into itself, and then save the notebook."
 )
+SKIPPED = Run(Fault("exit", "Early exit.", "The process ended before the check reached this part."))
 UNGUARDED = "The project keeps so many blocks alive that the guard could not watch them all."
 
 
@@ -64,7 +65,7 @@ def judge(
         return Verdict(exercise, run=run, not_run=run.not_run)
 
     def fault_of(name: str) -> Fault | None:
-        seen = Seen(given[name], run.scenarios[name], drawing.variant_of(case))
+        seen = Seen(given[name], run.scenarios.get(name, SKIPPED), drawing.variant_of(case))
         return _fault(project, project.scenarios[name], seen)
 
     try:
