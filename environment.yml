@@ -13,6 +13,8 @@ dependencies:
   - gxx=14  # the newest that nvcc accepts in both CUDA 12 and 13
   - lld
   - binutils
+  - cmake
+  - make
   - jupyterlab=4
   - nbgrader
   - bubblewrap

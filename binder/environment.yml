@@ -12,6 +12,8 @@ dependencies:
   - gxx=14
   - lld
   - binutils
+  - cmake
+  - make
   - jupyterlab=4
   - nbgrader
   - jupytext

@@ -156,6 +156,16 @@ def test_each_kind_of_fault(heap, tmp_path, mode, kind, said):
     assert said in finding["detail"]
 
 
+def test_a_librarys_fork_handlers_may_allocate(tmp_path):
+    library = compile_to(
+        tmp_path / "libhandlers.so", "fork_handlers.c", "-DLIBRARY", "-shared", "-fPIC"
+    )
+    program = compile_to(tmp_path / "forks", "fork_handlers.c", "-Wl,--no-as-needed", library)
+    ran = guarded(program, flags=["--seconds", "20"])
+    assert ran.is_clean, ran.stderr
+    assert ran.stdout == "2 2"
+
+
 @pytest.mark.parametrize("mode", ["remap", "recover", "too-much"])
 def test_unusual_but_right_programs(heap, tmp_path, mode):
     assert guarded(heap, mode, cwd=tmp_path).is_clean

@@ -166,7 +166,7 @@ def _run_project(
             ending = _execute(played, own, executable, limits, [folder, out, root])
             sent = channel.read_events(events.read())
         try:
-            return _by_scenario(played, project, ending, sent, limits)
+            return _by_scenario(played, project, ending, sent, executable, limits)
         except MISREADINGS:
             return dict.fromkeys(names or [""], Run(Fault("garbled", GARBLED, log=ending.output)))
 
@@ -183,7 +183,12 @@ def _run_project(
 
 
 def _by_scenario(
-    program: Program, project: Sources, ending: Ending, events: list[channel.Event], limits: Limits
+    program: Program,
+    project: Sources,
+    ending: Ending,
+    events: list[channel.Event],
+    executable: Path | None,
+    limits: Limits,
 ) -> dict[str, Run]:
     """The way that the process ended belongs to the last scenario that began."""
     whole, runs = _interpret(program, ending, events, None, limits), {}
@@ -191,7 +196,7 @@ def _by_scenario(
     for name, own in parts.items():
         seen = _interpret(program, ending, own, None, limits, diagnose=False)
         runs[name] = replace(seen, output=[], guard_proved=whole.guard_proved, caveat=whole.caveat)
-    fault = whole.fault and scenarios.as_symptom(whole.fault, own, project.files)
+    fault = whole.fault and scenarios.as_symptom(whole.fault, own, project.files, executable)
     return runs | {name: replace(runs[name], fault=fault, output=whole.output)}
 
 

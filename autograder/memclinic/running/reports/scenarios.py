@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from posixpath import normpath
 
 from memclinic.running.channel import Event
-from memclinic.running.reports import compile_errors
+from memclinic.running.reports import compile_errors, sites
 from memclinic.running.reports.faults import Fault, without_folders
 from memclinic.running.supervision.processes import Ending
 
@@ -27,15 +29,29 @@ def split(events: list[Event], names: Sequence[str]) -> dict[str, list[Event]]:
     return parts
 
 
-def as_symptom(fault: Fault, events: list[Event], files: Mapping[str, str]) -> Fault:
+def as_symptom(
+    fault: Fault, events: list[Event], files: Mapping[str, str], executable: Path | None = None
+) -> Fault:
     """Without the story of the block. Getting that from a tool is the learner's work."""
     if fault.kind in MISUSES:
         steps = [f"The check was {e['doing']}." for e in events if e["event"] == "step"]
-        return Fault(fault.kind, fault.headline, "".join(steps[-1:]))
+        fault = Fault(fault.kind, fault.headline, "".join(steps[-1:]))
+    place = _stopped_at(events, files, executable) if executable else ""
     if frames := [frame for frame in FRAME.findall(fault.log) if frame[0] in files]:
         place = "The error was raised in {}, line {}.".format(*frames[-1])
-        return replace(fault, detail=f"{fault.detail} {place}".strip())
-    return fault
+    return replace(fault, detail=f"{fault.detail} {place}".strip())
+
+
+def _stopped_at(events: list[Event], files: Mapping[str, str], executable: Path) -> str:
+    """The project's innermost line in a crash, as a debugger would show it."""
+    if not (crash := next((event for event in events if event["event"] == "fault"), None)):
+        return ""
+    frames = [*crash["used"]["frames"], *crash["main"]["frames"]]
+    for _, path, line in sites.places(executable, map(int, frames)):
+        # A cached object has the paths of the folder in which it was compiled.
+        if names := [name for name in files if normpath(path).endswith(f"/{ROOT}/{name}")]:
+            return f"It stopped in {names[0]}, line {line}. The cause may be elsewhere."
+    return ""
 
 
 def syntax_error(files: Mapping[str, str]) -> Fault | None:

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -71,19 +72,26 @@ def resolve(events: list[Event], program: Path | None, filename: str) -> Sites:
     addresses = sorted(set(_frames(events)))
     if not program or not addresses:
         return Sites({}, steps)
-    command = [toolchain.tool("addr2line") or "addr2line", "-a", "-i", "-s", "-e", str(program)]
+    lines: dict[int, int] = {}
+    for address, path, line in places(program, addresses):
+        if path.rpartition("/")[2] == filename:
+            lines.setdefault(address, line)
+    return Sites(lines, steps)
+
+
+def places(program: Path, addresses: Iterable[int]) -> Iterator[tuple[int, str, int]]:
+    """Each address with its file and line. An inlined call gives several, innermost first."""
+    command = [toolchain.tool("addr2line") or "addr2line", "-a", "-i", "-e", str(program)]
     asked = "\n".join(map(hex, addresses))
     answer = subprocess.run(
         command, input=asked, capture_output=True, text=True, errors="replace", timeout=60
     )
-    lines: dict[int, int] = {}
     address = 0
     for row in answer.stdout.splitlines():
         if re.fullmatch(r"0x[0-9a-f]+", row):
             address = int(row, 16)
-        elif found := re.match(rf"{re.escape(filename)}:([1-9]\d*)", row):
-            lines.setdefault(address, int(found[1]))
-    return Sites(lines, steps)
+        elif found := re.match(r"(.+):([1-9]\d*)", row):
+            yield address, found[1], int(found[2])
 
 
 def _frames(value: Any) -> list[int]:

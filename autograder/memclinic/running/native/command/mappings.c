@@ -20,9 +20,13 @@ static struct guard_mapping live[MOST_LIVE], gone[MOST_GONE]; /* `gone` is a rin
 static size_t live_count, next_gone, gone_bytes;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void acquire(void) { pthread_mutex_lock(&lock); }
-static void release(void) { pthread_mutex_unlock(&lock); }
-__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(acquire, release, release); }
+static PER_THREAD int forking; /* as in guard/arena.c */
+
+static void acquire(void) { if (!forking) pthread_mutex_lock(&lock); }
+static void release(void) { if (!forking) pthread_mutex_unlock(&lock); }
+static void before_fork(void) { acquire(), forking = 1; }
+static void after_fork(void) { forking = 0, release(); }
+__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(before_fork, after_fork, after_fork); }
 
 static size_t span(size_t size) { return round_up(size, guard_page); }
 static int overlaps(const struct guard_mapping *m, const char *start, size_t size) {

@@ -77,11 +77,15 @@ static uint32_t frees;
 static int regions;
 static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 
-static void acquire(void) { pthread_mutex_lock(&lock); }
-static void release(void) { pthread_mutex_unlock(&lock); }
+/* A forking thread holds the lock. Libraries that were loaded with the program have registered their
+ * fork handlers before ours, so those run meanwhile, and libomp's allocates. */
+static PER_THREAD int forking;
 
-/* Registered before any library's own fork handlers, which may allocate, so that they run unlocked. */
-__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(acquire, release, release); }
+static void acquire(void) { if (!forking) pthread_mutex_lock(&lock); }
+static void release(void) { if (!forking) pthread_mutex_unlock(&lock); }
+static void before_fork(void) { acquire(), forking = 1; }
+static void after_fork(void) { forking = 0, release(); }
+__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(before_fork, after_fork, after_fork); }
 
 /* The system call itself, since command/ follows the program's calls of the function. */
 static void *map(void *at, size_t size, int protection) {

@@ -26,12 +26,14 @@ uintptr_t guard_load_base;
 int guard_saw_users_code;
 static uintptr_t code_start, code_end;
 static pthread_rwlock_t forking = PTHREAD_RWLOCK_INITIALIZER;
+static PER_THREAD int holds_it; /* for a fork, while other libraries' handlers run: see arena.c */
 
-void guard_enter_loader(void) { pthread_rwlock_rdlock(&forking); }
-void guard_leave_loader(void) { pthread_rwlock_unlock(&forking); }
-static void before_fork(void) { pthread_rwlock_wrlock(&forking); }
-static void in_child(void) { forking = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; }
-__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(before_fork, guard_leave_loader, in_child); }
+void guard_enter_loader(void) { if (!holds_it) pthread_rwlock_rdlock(&forking); }
+void guard_leave_loader(void) { if (!holds_it) pthread_rwlock_unlock(&forking); }
+static void before_fork(void) { pthread_rwlock_wrlock(&forking), holds_it = 1; }
+static void in_parent(void) { holds_it = 0, pthread_rwlock_unlock(&forking); }
+static void in_child(void) { holds_it = 0, forking = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; }
+__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
 
 static int find_code(struct dl_phdr_info *executable, size_t size, void *unused) {
   guard_load_base = executable->dlpi_addr;
