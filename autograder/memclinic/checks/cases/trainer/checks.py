@@ -67,7 +67,12 @@ def _steering(seen: Seen) -> np.ndarray:
 
 
 def _expect_samples(
-    seen: Seen, context: str, images: np.ndarray, steering: np.ndarray, epoch: int = 0, name: str = ""
+    seen: Seen,
+    context: str,
+    images: np.ndarray,
+    steering: np.ndarray,
+    epoch: int = 0,
+    name: str = "",
 ) -> None:
     expect_values(seen, f"{name}images of epoch {epoch}", images.astype(np.float32), context)
     expect_values(seen, f"{name}steering of epoch {epoch}", steering.astype(np.float32), context)
@@ -234,7 +239,9 @@ cached = PROJECT.scenario("cached", _clip(9))
 @cached.check
 def cache_changes_nothing(seen: Seen) -> None:
     """With --cache, each epoch has the batches that it has without."""
-    _expect_augmented(seen, "The options were --cache --jitter --mirror.", {"jitter", "mirror"}, 0, 1)
+    _expect_augmented(
+        seen, "The options were --cache --jitter --mirror.", {"jitter", "mirror"}, 0, 1
+    )
 
 
 @cached.check

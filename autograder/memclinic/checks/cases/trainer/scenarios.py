@@ -179,6 +179,8 @@ def evaluated(frames: np.ndarray, angles: np.ndarray) -> None:
 
 def best(frames: np.ndarray, angles: np.ndarray, validation_angles: np.ndarray) -> None:
     probe.step("training for five epochs with --validate and --keep-best")
-    batches, validation = (_source([_write_clip(frames, log)]) for log in (angles, validation_angles))
+    batches, validation = (
+        _source([_write_clip(frames, log)]) for log in (angles, validation_angles)
+    )
     model = SteeringModel(frames[0].size)
     probe.record("saved weights", fit_model(model, batches, 5, validation, True)["weight"])
