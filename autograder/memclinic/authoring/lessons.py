@@ -89,7 +89,7 @@ def _worked_case(cell: Any) -> list[Any]:
     fixed = packing.sources(drawing.files_of(case, fixed=case.bugs))
     asking = (
         f'Stuck? Run `hint("{exercise.id}", 1)` in a new cell for a hint on symptom 1, or type '
-        f"`memclinic hint cases/{exercise.project} 1` in a terminal. Each call gives one more of "
+        "`memclinic hint . 1` in a terminal, in the project's folder. Each call gives one more of "
         "the three hints."
     )
     texts = [

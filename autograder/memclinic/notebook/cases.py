@@ -74,7 +74,9 @@ def open_case(exercise_id: str, student: str | int = "", course: str = "") -> Re
     if not there:
         folders.create(folder, case, owner)
     whose = f"It was drawn for the ID {owner.student!r}. " if owner.student else ""
-    return Reading(f"{lead}Your project is in `{folder}`. {whose}\n\n{folders.report(case)}")
+    return Reading(
+        f"{lead}Your project is in `{folder}`. {whose}\n\n{folders.report(case, '####')}"
+    )
 
 
 @briefly()

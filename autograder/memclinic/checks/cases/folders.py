@@ -33,9 +33,9 @@ class Drawn:
     owner: Owner | None  # None unless a lesson drew it
 
 
-def report(case: Case) -> str:
+def report(case: Case, heading: str = "##") -> str:
     return "\n\n".join(
-        f"## Symptom {number}: {drawing.worded(case, bug.title)}\n\n"
+        f"{heading} Symptom {number}: {drawing.worded(case, bug.title)}\n\n"
         + drawing.worded(case, bug.report)
         for number, bug in enumerate(drawing.bugs_of(case), 1)
     )
