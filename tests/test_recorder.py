@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -28,25 +30,28 @@ def project(tmp_path_factory):
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text(text)
     build = re.search(r"^cmake .*", (root / "README.md").read_text(), re.M)[0]
+    # For one build, it is far cheaper to read libtorch's headers once than to precompile them.
+    once = "-DCMAKE_UNITY_BUILD=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"
+    build = build.replace(" &&", f" {once} &&")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # as in JupyterLab
     subprocess.run(build, shell=True, cwd=root, env=os.environ | {"PATH": path}, check=True)
-    return root
+    yield root
+    shutil.rmtree(root)  # the clips are large, and pytest keeps its folders
 
 
 @pytest.fixture
-def follow(project, tmp_path, monkeypatch):
-    """Runs the commands of a report, in an empty folder."""
-    (tmp_path / "build").symlink_to(project / "build")
-    monkeypatch.chdir(tmp_path)
+def follow(project, monkeypatch):
+    """Runs the commands of a report. A sample clip is made once, for all the reports."""
+    shutil.rmtree(project / "out", ignore_errors=True)
+    monkeypatch.chdir(project)
 
     def follow(bug):
-        commands = re.findall(r"^build/recorder .*", BUGS[bug].report, re.M)
-        ended = [subprocess.run(line.split(), capture_output=True, text=True) for line in commands]
-        for clip in tmp_path.glob("*.clip"):
-            clip.unlink()  # they are large, and pytest keeps its folders
-        assert [run.returncode for run in ended] == [0] * (len(ended) - 1) + [
-            -11 * BUGS[bug].crashes
-        ]
+        commands = [line.split() for line in re.findall(r"^build/.*", BUGS[bug].report, re.M)]
+        commands = [c for c in commands if c[1] != "sample" or not Path(c[2]).exists()]
+        ended = [subprocess.run(command, capture_output=True, text=True) for command in commands]
+        *earlier, last = (run.returncode for run in ended)
+        assert not any(earlier)
+        assert last == (-signal.SIGSEGV if BUGS[bug].crashes else 0)
         return ended
 
     return follow
@@ -96,7 +101,7 @@ def test_a_long_exposure_is_almost_black(follow):
 
 def test_a_long_night_takes_more_memory(follow):
     short, long = (int(re.search(r"(\d+) MB", run.stderr)[1]) for run in follow("74f8")[-2:])
-    assert long - short > 500
+    assert 180 < long - short < 240
 
 
 def test_the_photo_finish_is_smeared(follow):

@@ -70,7 +70,7 @@ def exposure(ran: Outcome, variant: Variant) -> None:
 def night(ran: Outcome, variant: Variant) -> None:
     sample = ran.frames[0, ::8, ::8].reshape(-1, 3).astype(float)
     grey, gains = max(sample.mean(), 1), np.ones(3)
-    for _ in range(25):
+    for _ in range(10):
         error = np.minimum(sample * gains, 255).mean(axis=0) / grey - 1
         gains -= 0.1 * 2 * error * (sample * (sample * gains <= 255)).mean(axis=0) / grey
     average = ran.frames[0] * gains

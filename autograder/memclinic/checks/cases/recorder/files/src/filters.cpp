@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kUsualBrightness = 128;
 constexpr int kFramesPerCurve = 8;
-constexpr int kFittingSteps = 25;
+constexpr int kFittingSteps = 10;
 
 std::vector<uchar> levels_for(const cv::Mat& frame) {
   const double gain = kUsualBrightness / std::max(cv::mean(frame)[1], 1.0);
