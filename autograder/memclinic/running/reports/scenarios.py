@@ -15,6 +15,7 @@ ROOT = "project"  # the folder that the files are written to
 DRIVER = "scenarios"
 MISUSES = ("use-after-free", "out-of-bounds", "double-free", "invalid-free")
 FRAME = re.compile(rf'File "{ROOT}/([^"\n]+)", line (\d+)')
+KERNEL_ERROR = re.compile(r"([^\s/]+\.cuh?)\((\d+)\): (?:catastrophic )?error")
 KEEP_NAMES = "Keep the names, parameters and return types that the project came with."
 
 
@@ -36,10 +37,12 @@ def as_symptom(
     if fault.kind in MISUSES:
         steps = [f"The check was {e['doing']}." for e in events if e["event"] == "step"]
         fault = Fault(fault.kind, fault.headline, "".join(steps[-1:]))
+    if fault.kind == "compile-error" and (kernel := KERNEL_ERROR.search(fault.log)):
+        return replace(fault, headline=f"Compile error in {kernel[1]}, line {kernel[2]}:")
     place = _stopped_at(events, files, executable) if executable else ""
     if frames := [frame for frame in FRAME.findall(fault.log) if frame[0] in files]:
         place = "The error was raised in {}, line {}.".format(*frames[-1])
-    return replace(fault, detail=f"{fault.detail} {place}".strip())
+    return replace(fault, detail=f"{without_folders(fault.detail)} {place}".strip())
 
 
 def _stopped_at(events: list[Event], files: Mapping[str, str], executable: Path) -> str:
