@@ -68,7 +68,7 @@ def test_scratch_files_and_duplicates_are_left_out():
             {"src/gain.cpp": "#include <vector>\n\nstd::vector<int&> gains;"},
             "in src/gain.cpp, line 3:",
         ),
-        ({"src/gain.cpp": ""}, "gain() is declared but never defined"),
+        ({"src/gain.cpp": ""}, "gain()"),  # each linker has its own words
     ],
 )
 def test_a_build_error_names_its_place(edit, said):
