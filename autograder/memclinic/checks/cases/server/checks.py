@@ -146,6 +146,10 @@ def _expect(
     seen: Seen, name: str, wanted: np.ndarray, context: str, tolerance: float = TOLERANCE
 ) -> None:
     expect(name in seen.run.buffers, f"{context} The reply lacks `{name}`.")
+    if wanted.shape == seen.array(name).shape == ():
+        got = float(seen.array(name))
+        message = f"{context} `{name}` is {got:.5g}, and should be {wanted:.5g}."
+        expect(abs(got - wanted) <= tolerance, message)
     expect_values(seen, name, wanted, context, tolerance=tolerance)
 
 
@@ -184,7 +188,7 @@ padded_rows = _scenario(
 def reads_every_layout(seen: Seen) -> None:
     """The scores depend on the picture, and not on the decoder that it came from."""
     context = "The frames came from two other kinds of decoder."
-    _expect(seen, "plain scores", _frame_scores(seen, 0), context)
+    _expect(seen, "first camera scores", _frame_scores(seen, 1), context)
     planes = reference.levels(seen.given["others"][0], seen.given["other_layout"])
     _expect(seen, "second camera scores", _scores(_responses(seen, planes)), context)
 
@@ -267,7 +271,7 @@ saved_model = _scenario(
 @saved_model.check
 def loads_what_it_saved(seen: Seen) -> None:
     """A model gives the same scores after it has been saved and loaded."""
-    _expect(seen, "plain scores", _frame_scores(seen, 0), "The model was saved and loaded again.")
+    _expect(seen, "loaded scores", _frame_scores(seen, 1), "The model was saved and loaded again.")
 
 
 @saved_model.check
@@ -278,7 +282,10 @@ def keeps_the_file_format(seen: Seen) -> None:
     wanted = _scores(reference.responses(image, weights, EXPORTED_SLOPE, seen.variant))
     _expect(seen, "exported scores", wanted, "The model came from the training team's file.")
     wanted = reference.model_file(seen.given["weights"], seen.given["slope"], seen.variant)
-    _expect(seen, "file", wanted, "The saved file was compared with the format in the README.")
+    expect(
+        np.array_equal(seen.array("file"), wanted),
+        "The saved file does not have the format that the README gives.",
+    )
 
 
 motion = _scenario("motion", count=4)

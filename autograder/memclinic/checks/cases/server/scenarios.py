@@ -86,15 +86,16 @@ class Client:
         self.waited = self.waited_for_others = False
 
     def warm_up(self, camera: str = "spare", **options: Any) -> float:
-        """Returns a delay that outlasts a request. The frames are blank, so no result is of use later."""
+        """Loading a kernel or pinning memory waits for the device, so let requests like these do it now.
+
+        Their frames are blank, so no result is of use later. Returns a delay that outlasts a request.
+        """
         probe.step("sending the first requests to a new server")
         blank = Frame(np.zeros_like(self.frames[0]), *self.layout)
         with Copies():
             seconds = streams.warm_up(
                 lambda: self.server.submit(camera, blank, **options), WARM_UPS
             )
-        # Pinning new memory waits for the device. A burst takes many blocks for scores and frames.
-        streams.stock_pinned(*(2**power for power in range(2, 21)), 32, 32, blank.data.size)
         _poison_free_memory()
         return seconds
 
@@ -172,6 +173,7 @@ def everyday(region: Array, point: Array, **common: Any) -> None:
     client = _client(**common)
     client.server.profiles["ceiling"].turns = 2
     client.warm_up("ceiling", heatmap=True, preview=True, watch=(0, 0))
+    client.warm_up(heatmap=True, region=tuple(region.tolist()))
     client.ask("whole", "door", 1, heatmap=True, preview=True, watch=tuple(point.tolist()))
     client.ask("part", "door", 2, heatmap=True, region=tuple(region.tolist()))
     client.ask("upside down", "ceiling", 2, heatmap=True)
@@ -182,6 +184,7 @@ def everyday(region: Array, point: Array, **common: Any) -> None:
 def padded_rows(others: Array, other_layout: Array, **common: Any) -> None:
     client = _client(**common)
     client.warm_up()
+    client.ask("first camera", "dock", 1)
     usual = client.frames, client.layout
     client.frames, client.layout = others, other_layout.tolist()
     client.warm_up()
@@ -201,8 +204,8 @@ def sideways(**common: Any) -> None:
 
 def odd_regions(regions: Array, values: Array, **common: Any) -> None:
     client = _client(**common)
-    client.warm_up(heatmap=True)
     for n, region in enumerate(regions.tolist()):
+        client.warm_up(heatmap=True, region=tuple(region))
         client.ask(f"region {n}", "door", 1, heatmap=True, region=tuple(region))
     probe.step("calling the activation plugin as another service does")
     for skew in (0, 1):
@@ -258,6 +261,7 @@ def saved_model(
     client = Client(Model.load("saved.bin"), frames, layout)
     probe.record("file", np.fromfile("saved.bin", np.uint8))
     client.warm_up()
+    client.ask("loaded", "door", 1)
     client.finish(lambda: client.submit("door", 1))
 
 
@@ -284,6 +288,8 @@ def long_watch(watched: Array, **common: Any) -> None:
 def burst(slots: int, **common: Any) -> None:
     client = _client(**common)
     seconds = client.warm_up()
+    # A burst has more replies at once than the warm-up had, and an answer may pin every frame.
+    streams.stock_pinned(*[common["weights"][:, 0].nbytes, client.frames[0].nbytes] * 2)
     probe.step("sending a burst of requests while the upload stream is busy")
     with client.watched():
         with client.busy(client.streams.upload, seconds):
