@@ -127,3 +127,14 @@ def test_cuda_compile_errors_need_no_gpu(run):
 def test_a_log_names_our_files_without_their_folder(run):
     log = run("python", "import memclinic\nmemclinic.overlap(1, 2)").fault.log
     assert 'File "memclinic/memory/sharing.py"' in log
+
+
+def test_a_run_leaves_no_file_of_openmp_in_shared_memory(run):
+    source = """
+    import os
+    name = f"/dev/shm/__KMP_REGISTERED_LIB_{os.getpid()}_{os.getuid()}"
+    open(name, "a").close()  # as conda's OpenMP does, and pip's does not
+    print(name)
+    """
+    name = run("python", source).printed.strip()
+    assert name.startswith("/dev/shm/") and not os.path.exists(name)

@@ -44,12 +44,21 @@ def serve(parent: socket.socket, start: Callable[[Job], None]) -> None:
         finally:
             os._exit(127)
     os.close(child_output)
+    watch = _Watch(job, pid, output, keyboard)
     try:
-        result = _Watch(job, pid, output, keyboard).until_the_end(parent)
+        result = watch.until_the_end(parent)
     finally:
         kill_descendants()
+        _forget(watch.seen)
     with contextlib.suppress(OSError):
         parent.sendall(json.dumps(result).encode() + b"\n")
+
+
+def _forget(pids: set[int]) -> None:
+    """LLVM's OpenMP makes a file for each process, and removes it only at a normal exit."""
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.unlink(f"/dev/shm/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}")
 
 
 def allow_inspection(allowed: bool) -> None:
@@ -82,6 +91,7 @@ class _Watch:
         self.started = time.monotonic()
         self.inherited = resident_bytes(os.getpid())
         self.peak = 0
+        self.seen = {pid}
 
     def until_the_end(self, parent: socket.socket) -> dict[str, Any]:
         sources: list[Any] = [parent, self.output]
@@ -119,6 +129,7 @@ class _Watch:
 
     def _broken_limit(self) -> str | None:
         family = descendants(os.getpid())
+        self.seen.update(family)
         self.peak = max(
             self.peak, sum(max(resident_bytes(pid) - self.inherited, 0) for pid in family)
         )
