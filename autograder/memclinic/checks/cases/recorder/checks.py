@@ -74,6 +74,11 @@ def memory_stays_level(seen: Seen) -> None:
             f"{len(short.frames)} frames they took {short.peak:,}. The README says that memory "
             "use must not grow with the length of a clip.",
         )
+        expect(
+            long.left <= short.left,
+            f"{long.tried} At its end, {long.left - short.left:,} more bytes were still allocated "
+            f"than with {len(short.frames)} frames. So memory use grows with the length of a clip.",
+        )
 
 
 def allocates_few_images(seen: Seen) -> None:

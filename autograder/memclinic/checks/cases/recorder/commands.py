@@ -61,6 +61,7 @@ class Outcome:
     files: dict[str, np.ndarray]  # with `stdout` and `stderr`
     images: int  # how many image-sized blocks it allocated
     peak: int  # the most bytes that such blocks held at one time
+    left: int  # bytes that it never freed
 
     def lines(self, stream: str, pattern: str) -> list[str]:
         """Only those that match, so that printing something else to debug does no harm."""
@@ -87,6 +88,7 @@ def _outcome(seen: Seen, n: int) -> Outcome:
         {key.partition(" ")[2]: data for key, data in arrays if key.startswith(f"{n} ")},
         int(seen[f"{n} images"]),
         int(seen[f"{n} peak"]),
+        int(seen[f"{n} left"]),
     )
 
 

@@ -18,13 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t SMALLEST_IMAGE = 2048;  // bytes
+constexpr size_t SMALLEST_IMAGE = 2048, SMALLEST_LEAK = 256;  // bytes
 constexpr int MOST_FILES = 100, LARGEST_FILE = 200'000;
 
 // In memory that the command's process shares with this one.
 struct Measures {
   bool taken;
   size_t images, peak;
+  ssize_t left;
 }* measures;
 
 std::string text_of(const std::string& input) {
@@ -46,8 +47,12 @@ void record_file(const std::string& name, const fs::path& path) {
   if (!std::freopen("stdout", "w", stdout) || !std::freopen("stderr", "w", stderr)) std::abort();
 
   static const size_t images = guard_allocations(SMALLEST_IMAGE), live = guard_live_bytes(SMALLEST_IMAGE);
+  static const size_t held = guard_live_bytes(SMALLEST_LEAK);
   guard_peak_bytes(SMALLEST_IMAGE);
-  std::atexit([] { *measures = {true, guard_allocations(SMALLEST_IMAGE) - images, guard_peak_bytes(SMALLEST_IMAGE) - live}; });
+  std::atexit([] {
+    *measures = {true, guard_allocations(SMALLEST_IMAGE) - images, guard_peak_bytes(SMALLEST_IMAGE) - live,
+                 ssize_t(guard_live_bytes(SMALLEST_LEAK) - held)};
+  });
   std::exit(__real_main(argv.size() - 1, argv.data()));
 }
 
@@ -78,6 +83,7 @@ void play_commands() {
     probe::number(n + " status", run_command(text_of("command " + n)));
     probe::number(n + " images", measures->images);
     probe::number(n + " peak", measures->peak);
+    probe::number(n + " left", measures->left);
     int files = 0;
     for (const fs::directory_entry& file : fs::recursive_directory_iterator("."))
       if (file.is_regular_file() && file.path().filename() != "yard.clip" && files++ < MOST_FILES)
