@@ -41,7 +41,7 @@ def build(
         endings = list(pool.map(lambda path: _compile(path, files, header, scratch), sources))
     if failure := next(filter(None, endings), None):
         return failure
-    objects = [*(f"./{path}.o" for path in sources), *shared_objects]
+    objects: list[str | Path] = [*(f"./{path}.o" for path in sources), *shared_objects]
     linker = ["-fuse-ld=lld"] if toolchain.tool("ld.lld") else []
     module = folder.absolute() / f"{name}.so"
     command = [builds.compiler(), "-shared", *linker, *objects, "-pthread", "-o", module]
@@ -99,9 +99,13 @@ def _must_compile(arguments: list[str | Path], target: Path) -> None:
 
 def _compile(path: str, files: Files, header: list[str | Path], scratch: Path) -> Ending | None:
     target, rule = scratch / f"{path}.o", scratch / f"{path}.d"
-    key = store.digest(builds.setting(), _shared_folder(), path, _visible_to(path, files))
+    visible = _visible_to(path, files)
+    key = store.digest(builds.setting(), _shared_folder(), path, visible)
     if store.recall(key, target) is not None:
         return None
+    # g++ spends seconds on the precompiled header's templates, even in a source that uses none.
+    if not toolchain.is_clang() and not any("pybind11" in text.lower() for _, text in visible):
+        header = []
     started = time.time_ns()
     command = [builds.compiler(), *header, *_flags(), "-c", f"./{path}"]
     command += ["-MMD", "-MF", f"./{path}.d", "-o", f"./{path}.o"]

@@ -93,10 +93,10 @@ def summary(angles: np.ndarray) -> None:
 
 
 def window(frames: np.ndarray, angles: np.ndarray, crop: np.ndarray) -> None:
-    path, options = _write_clip(frames, angles), {"crop": tuple(crop.tolist()), "shrink": True}
+    path, rectangle = _write_clip(frames, angles), tuple(crop.tolist())
     probe.step("loading batches with --crop and --shrink")
-    _record_epoch("", _source([path], **options), 0)
-    _count_blocks(path, int(3 * crop[2] * crop[3]), **options)
+    _record_epoch("", _source([path], crop=rectangle, shrink=True), 0)
+    _count_blocks(path, int(3 * crop[2] * crop[3]), crop=rectangle, shrink=True)
 
 
 def smudged(frames: np.ndarray, angles: np.ndarray) -> None:
