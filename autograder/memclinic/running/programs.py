@@ -152,10 +152,12 @@ def _run_project(
         (root / name).write_text(text, encoding="utf-8", errors="replace")
     if fault := scenarios.syntax_error(project.files):
         return Run(fault)
-    if project.builder and (
-        failure := import_module(project.builder).build(root, driver, out, announce)
-    ):
-        return Run(scenarios.build_error(failure, project.files))
+    if project.builder:
+        with ThreadPoolExecutor(1) as meanwhile:
+            if not program.is_native and not program.edition:  # importing torch takes seconds too
+                meanwhile.submit(fork_server().start, builds.guard_library())
+            if failure := import_module(project.builder).build(root, driver, out, announce):
+                return Run(scenarios.build_error(failure, project.files))
     executable = out / "program" if program.is_native else None
     limits = program.limits or default_limits(program.language, program.needs)
 

@@ -80,6 +80,12 @@ class ForkServer:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
+    def start(self, guard: Path | None) -> None:
+        """Get ready ahead of the first run, which otherwise does this itself."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._start(guard)
+
     def run(
         self,
         task: dict[str, Any],
