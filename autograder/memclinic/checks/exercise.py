@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from memclinic.checks.kept_engines import Engine
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import MemoryMap, Picture
 from memclinic.running.programs import Run
@@ -62,6 +63,7 @@ class Exercise:
     needs: tuple[str, ...] = ()
     checks: list[Check] = field(default_factory=list)
     crash_lead: str = ""  # where to look after a segmentation fault that the guard cannot explain
+    engines: dict[str, Engine] = field(default_factory=dict)  # further inputs, as saved engines
     # The catalogue fills these in, from the file that defines the exercise.
     lesson: str = ""  # as its notebook is named, such as 03_from_blob_ownership
     folder: Path = Path()

@@ -72,7 +72,7 @@ def judge(
     program = Program(
         exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
     )
-    run = canaries.run(program, execute or programs.run)
+    run = canaries.run(program, execute or programs.run, exercise.engines)
     if run.fault and run.fault.kind == "segfault" and exercise.crash_lead:
         detail = f"{run.fault.detail} {exercise.crash_lead}"
         run = replace(run, fault=replace(run.fault, detail=detail))

@@ -108,6 +108,17 @@ def stock_pinned(*sizes: int) -> None:
     blocks.clear()
 
 
+def growth_per_call(work: Callable[[], object], calls: int = 4) -> int:
+    """In bytes of device memory. The first round lets an answer fill whatever it keeps between calls."""
+    allocated = []
+    for _ in range(2):
+        for _ in range(calls):
+            work()
+            torch.cuda.synchronize()
+        allocated.append(torch.cuda.memory_allocated())
+    return (allocated[1] - allocated[0]) // calls
+
+
 def read_now(result: Any) -> Any:
     """What later work on the current stream sees of a tensor. Anything else is returned as it is."""
     return result.clone() if isinstance(result, torch.Tensor) else result

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from memclinic.memory import discards, hazards, operations
+from memclinic.memory.bindings import Following, Inspector, Story
 from memclinic.memory.buffers import tensor_layout
 from memclinic.memory.indexed_writes import FAMILIES, indexed_write
+from memclinic.memory.ports import Misfit
 
 CONVERSIONS = {
     getattr(torch.Tensor, name)
@@ -29,7 +30,7 @@ _LIBRARIES = tuple(f"{sysconfig.get_path(name)}/" for name in ("stdlib", "pureli
 
 
 class MemoryHazard(RuntimeError):
-    """An operation's result would depend on the order of its elements. It has not been run."""
+    """An operation would damage its own input, or an engine misread a tensor. It has not been run."""
 
     def __init__(self, problem: str, fix: str = "", filename: str = "", lineno: int = 0) -> None:
         super().__init__(problem, fix, filename, lineno)
@@ -55,24 +56,34 @@ def watch() -> Iterator[None]:
 
     Raises MemoryHazard before an operation writes over memory that it still has to read, or writes
     one address twice. Warns with DiscardedResultWarning of a conversion whose result is not kept.
+    Raises MemoryHazard too when a TensorRT context is given a tensor that its engine would misread.
     """
-    with _Conversions(), _Writes():
+    with _Conversions(Inspector(_refuse_binding, _users_line)), _Writes():
         yield
+
+
+def _refuse_binding(misfit: Misfit, story: Story) -> None:
+    *earlier, (_, last) = story
+    told = [f"{label} at {Path(file).name}:{line}" for label, (file, line) in earlier]
+    history = "" if all(place == last for _, place in earlier) else f" ({', '.join(told)})"
+    raise MemoryHazard(misfit.problem + history, misfit.fix, *last)
 
 
 Found = Callable[[MemoryHazard | DiscardedResultWarning], None]
 
 
 @contextmanager
-def watch_and_go_on(found: Found) -> Iterator[None]:
+def watch_and_go_on(found: Found, inspector: Inspector) -> Iterator[None]:
     """As `watch`, but pass each hazard and warning to `found`, and let the operation run."""
-    with _Conversions(found), _WritesOfAProgram(found):
+    with _Conversions(inspector, found), _WritesOfAProgram(found):
         yield
 
 
-class _Conversions(TorchFunctionMode):
-    def __init__(self, found: Found | None = None) -> None:
-        super().__init__()
+class _Conversions(Following):
+    """One mode does both jobs, as each further mode slows every operation down."""
+
+    def __init__(self, inspector: Inspector, found: Found | None = None) -> None:
+        super().__init__(inspector)
         self.found = found
 
     def __torch_function__(
@@ -94,7 +105,7 @@ class _Conversions(TorchFunctionMode):
                     self.found(warning)
                 else:
                     warnings.warn(warning, stacklevel=level)
-        return function(*args, **(kwargs or {}))
+        return super().__torch_function__(function, types, args, kwargs)
 
 
 class _Writes(TorchDispatchMode):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,17 +37,25 @@ def in_this_python() -> list[Edition]:
     return [Edition(spec.name, spec.origin or "", spec.name) for spec in specs]
 
 
+def another_python() -> str:
+    """Its whole path, which also holds in another folder. A virtual environment's link is kept."""
+    found = shutil.which(os.path.expanduser(os.environ.get(ENGINE_PYTHON, "")))
+    return os.path.abspath(found) if found else ""
+
+
 @cache
 def in_another_python() -> list[Edition]:
     """Old bindings exist only for old Pythons, so answers that run an engine may use another one."""
-    if not (python := os.environ.get(ENGINE_PYTHON)):
+    if not (python := another_python()):
         return []
     try:
+        # Not in the working folder, which an empty entry in its PYTHONPATH would show to a sandbox.
         said = subprocess.check_output(
-            [python, "-c", DESCRIBE_PYTHON], env=environment_for_another_python(), timeout=60
-        )
-        found = json.loads(said)
-    except (OSError, subprocess.SubprocessError, ValueError):
+            [python, "-c", DESCRIBE_PYTHON],
+            env=environment_for_another_python(), cwd="/", stdin=subprocess.DEVNULL, timeout=60,
+        )  # fmt: skip
+        found = json.loads(said.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
         return []
     folders = (python, *found["folders"])
     return [
@@ -57,7 +66,8 @@ def in_another_python() -> list[Edition]:
 
 def environment_for_another_python() -> dict[str, str]:
     """Packages on this Python's path are built for this Python."""
-    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    ours = ("PYTHONPATH", "PYTHONHOME")
+    return {name: value for name, value in os.environ.items() if name not in ours}
 
 
 # By need, in order of preference. A program with several of these needs is served by the first.

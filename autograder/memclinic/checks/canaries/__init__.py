@@ -6,9 +6,12 @@ last. `bad.*` must end with the fault that its first line names.
 
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from memclinic.checks import kept_engines
+from memclinic.checks.kept_engines import Engine
 from memclinic.errors import RunnerFault
 from memclinic.running import editions, machine, programs
 from memclinic.running.build import cache as store
@@ -33,8 +36,8 @@ class Proved:
     version: str
 
 
-def run(program: Program, execute: Execute) -> Run:
-    """Run a program, on a proved edition if it needs TensorRT."""
+def run(program: Program, execute: Execute, engines: Mapping[str, Engine] | None = None) -> Run:
+    """Run a program, on a proved edition if it needs TensorRT. That edition builds its `engines`."""
     need = next((need for need in editions.CANDIDATES if need in program.needs), None)
     if need is None or machine.lacking(program.needs):
         return execute(program)
@@ -42,7 +45,7 @@ def run(program: Program, execute: Execute) -> Run:
         edition = prove(need, execute).edition
     except Unproved as error:
         return Run(not_run=str(error))
-    return execute(replace(program, edition=edition))
+    return kept_engines.run(replace(program, edition=edition), engines or {}, execute)
 
 
 def prove(need: str, execute: Execute) -> Proved:
@@ -88,9 +91,7 @@ def _program(need: str, name: str, edition: Edition) -> Program:
 
 def _record(need: str, edition: Edition) -> Path:
     trial = [_source(need, name).read_bytes() for name in ("good", "bad")]
-    installed = Path(edition.file).stat().st_mtime_ns
-    key = store.digest(edition, installed, machine.hardware(), machine.driver_version(), trial)
-    return store.root() / "canaries" / f"{need}-{key}"
+    return store.root() / "canaries" / f"{need}-{kept_engines.key(edition, trial)}"
 
 
 def _story(run: Run) -> str:

@@ -173,18 +173,7 @@ def preview(answer: ModuleType, frame: np.ndarray, small: np.ndarray) -> None:
         fillers.clear()
 
         probe.step("calling preview again and again")
-        probe.value("growth", _growth_per_call(lambda: call(other)))
-
-
-def _growth_per_call(work: Callable[[], object], calls: int = 4) -> int:
-    """In bytes of device memory. The first round lets an answer fill whatever it keeps between calls."""
-    allocated = []
-    for _ in range(2):
-        for _ in range(calls):
-            work()
-            torch.cuda.synchronize()
-        allocated.append(torch.cuda.memory_allocated())
-    return (allocated[1] - allocated[0]) // calls
+        probe.value("growth", streams.growth_per_call(lambda: call(other)))
 
 
 def uploader(answer: ModuleType, frames: np.ndarray, many: np.ndarray) -> None:

@@ -3,11 +3,11 @@
 from contextlib import AbstractContextManager
 
 from memclinic.memory.watching import DiscardedResultWarning, MemoryHazard, watch_and_go_on
-from memclinic.running.agent import reporting
+from memclinic.running.agent import engines, reporting
 
 
 def watched() -> AbstractContextManager[None]:
-    return watch_and_go_on(_report)
+    return watch_and_go_on(_report, engines.INSPECTOR)
 
 
 def _report(found: MemoryHazard | DiscardedResultWarning) -> None:

@@ -25,23 +25,24 @@ UNREAD = {"to": "other", "type_as": "other", "reshape_as": "other", "resize_as_"
 
 
 @cache
-def _ledger() -> Any:
+def ledger() -> Any:
     path = os.environ.get("CLINIC_GPU_LIBRARY")
     if not path or not torch.version.cuda:
         return None
-    ledger, word = ctypes.PyDLL(path), ctypes.c_size_t
-    ledger.gpu_operation_ends.restype = word
-    ledger.gpu_operation_touches.argtypes = (word, word, word, ctypes.c_int)
-    return ledger
+    library, word = ctypes.PyDLL(path), ctypes.c_size_t
+    library.gpu_operation_ends.restype = word
+    library.gpu_operation_touches.argtypes = (word, word, word, ctypes.c_int)
+    library.gpu_forget.argtypes = (word, word)
+    return library
 
 
 def start() -> None:
-    if ledger := _ledger():
-        ledger.gpu_start()
+    if library := ledger():
+        library.gpu_start()
 
 
 def follow_operations() -> AbstractContextManager[Any]:
-    return _Operations(_ledger()) if _ledger() else nullcontext()
+    return _Operations(ledger()) if ledger() else nullcontext()
 
 
 @dataclass(frozen=True)

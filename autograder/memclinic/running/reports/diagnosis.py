@@ -73,6 +73,8 @@ def _classify(
     if stray := first.get("kernel-fault"):
         told = Fault(str(stray["kind"]), str(stray["headline"]), str(stray["detail"]))
         return sanitizer.enrich(told, stray["report"], stray["filename"])
+    if misfit := first.get("bad-binding"):
+        return _bad_binding(misfit)
     if fault and "on-device" in first:
         detail = f"The CPU touched {fault['address']:#x}{at}, and CUDA says that address is in GPU memory."
         return Fault(
@@ -111,6 +113,13 @@ def _classify(
     if ending.status != 0:
         return Fault("exit", f"The program ended with exit status {ending.status}.")
     return None
+
+
+def _bad_binding(misfit: Event) -> Fault:
+    story = [(int(line), str(label)) for label, line in misfit["story"]]
+    at = f" at line {story[-1][0]}" if story[-1][0] else ""
+    headline = f"The engine was given an address that it cannot use{at}."
+    return Fault(str(misfit["kind"]), headline, str(misfit["problem"]), annotate(*story))
 
 
 def _limit(name: str, limits: Limits, at: str) -> tuple[str, str]:

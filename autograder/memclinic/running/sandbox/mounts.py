@@ -29,7 +29,6 @@ SEARCH_PATHS = [
 CHOICES = [
     "MEMCLINIC_CXX",
     "MEMCLINIC_TENSORRT",
-    editions.ENGINE_PYTHON,
     "CUDA_DEVICE_ORDER",
     *builds.COMPILER_SETTINGS,
 ]
@@ -46,6 +45,7 @@ def environment() -> dict[str, str]:
     found = {name: os.pathsep.join(map(str, _listed(name))) for name in SEARCH_PATHS}
     found["PYTHONPATH"] = os.pathsep.join(_python_path())  # a new HOME would lose the user's site
     found |= {name: os.environ.get(name, "") for name in CHOICES}
+    found[editions.ENGINE_PYTHON] = editions.another_python()
     return {name: value for name, value in found.items() if value} | {
         "HOME": "/tmp",
         "USER": "student",

@@ -109,7 +109,7 @@ class ForkServer:
             with theirs:
                 self._process = subprocess.Popen(
                     argv, stdin=theirs.fileno(), stdout=log, stderr=log, env=env,
-                    start_new_session=True,
+                    cwd="/" if self._python else None, start_new_session=True,
                 )  # fmt: skip
             ready = b""
             try:
@@ -120,7 +120,8 @@ class ForkServer:
             if not ready:
                 log.seek(0)
                 reason = log.read().decode(errors="replace")[-2000:]
-                raise RunnerFault(f"Python could not import torch, NumPy and OpenCV:\n{reason}")
+                python = self._python or "Python"
+                raise RunnerFault(f"{python} could not import torch, NumPy and OpenCV:\n{reason}")
 
     def stop(self) -> None:
         if self._process is not None:
