@@ -9,6 +9,7 @@ import pytest
 from memclinic.authoring import lessons
 from memclinic.checks import catalogue
 from memclinic.checks.judge import judge
+from memclinic.resources import PACKAGE
 from memclinic.running import machine
 from memclinic.running.reports import sanitizer
 
@@ -126,17 +127,33 @@ print(torch.equal(y, torch.nn.functional.leaky_relu(x, 0.25)))
     assert done.stdout.splitlines()[-1:] == ["True"], done.stderr
 
 
-@LEAN
-def test_the_untested_engine_cells_call_only_what_tensorrt_11_has():
+def engine_calls():
+    """The class and method of each call in the cells that run an engine, and in the code behind them."""
     cells = [cell.source for name in lessons.source_names() for cell in lessons.read(name).cells]
-    text = "\n".join(cell for cell in cells if cell.startswith("%%isolated python --needs engine"))
+    starts = ("%%isolated python --needs engine", "%%answer 13-")
+    texts = [cell for cell in cells if cell.startswith(starts)]
+    files = [
+        *(lessons.SOURCES / "13_running_an_engine").glob("attempts/*/*.py"),
+        *PACKAGE.glob("checks/canaries/engine/*.py"),
+        *map(PACKAGE.joinpath, ("memory/ports.py", "memory/bindings.py", "cuda/engine_trials.py")),
+    ]
+    text = "\n".join([*texts, *(file.read_text() for file in files)])
     classes = {"runtime": "Runtime", "engine": "ICudaEngine", "context": "IExecutionContext"}
-    calls = {
-        (classes[name], method)
-        for name, method in re.findall(r"\b(runtime|engine|context)\.(\w+)\(", text)
-    }
-    done = on_tensorrt_11(
-        f"import json\nprint(json.dumps([c for c in {sorted(calls)} if not hasattr(getattr(trt, c[0]), c[1])]))"
-    )
-    assert ("IExecutionContext", "execute_async_v3") in calls
-    assert json.loads(done.stdout) == []
+    found = re.findall(r"\b(runtime|engine|context)\.([a-z]\w+)", text)
+    return sorted({(classes[name], method) for name, method in found})
+
+
+MISSING = "import json\nprint(json.dumps([c for c in {} if not hasattr(getattr(trt, c[0]), c[1])]))"
+
+
+@LEAN
+def test_engines_are_run_only_with_calls_that_tensorrt_11_has():
+    calls = engine_calls()
+    assert {("IExecutionContext", "execute_async_v3"), ("ICudaEngine", "num_io_tensors")} < {*calls}
+    assert json.loads(on_tensorrt_11(MISSING.format(calls)).stdout) == []
+
+
+@pytest.mark.skipif(not find_spec("tensorrt_rtx"), reason="TensorRT-RTX is not installed")
+def test_engines_are_run_only_with_calls_that_tensorrt_rtx_has(run):
+    done = run("python", "import tensorrt_rtx as trt\n" + MISSING.format(engine_calls()))
+    assert json.loads(done.printed) == []

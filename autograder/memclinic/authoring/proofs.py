@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from memclinic.checks import canaries
 from memclinic.checks.judge import Status, Verdict
 from memclinic.running import machine
 
@@ -28,7 +29,10 @@ class Proof:
 
 def wants(text: str) -> list[str]:
     """The sentences in `text` that name something which this machine lacks."""
-    return [lack for need in machine.NEEDS if (lack := machine.lacking([need])) and lack in text]
+    lacks = [machine.lacking([need]) for need in machine.NEEDS]
+    if machine.find("gpu").present:  # which the installed TensorRT may not support
+        lacks.append(canaries.UNPROVED)
+    return [lack for lack in lacks if lack and lack in text]
 
 
 def unjudged(verdict: Verdict, case: str) -> Proof | None:

@@ -142,16 +142,13 @@ def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof
     problems += [f"{cell.id} was not run: {shown_text(cell)[-600:]}" for cell in unexplained]
     if problems:
         return Proof(lesson.name, case, "failed", "\n".join(problems))
-    # No points depend on running an engine, which most GPUs of a data centre cannot do with TensorRT-RTX.
-    excused = [cell for cell in code if cell not in ran and "--needs engine" in cell.source]
-    if len(ran) + len(excused) < len(code):
+    if len(ran) < len(code):
         causes = " ".join(wants(" ".join(map(shown_text, code))))
         count = f"{len(code) - len(ran)} of {len(code)} cells were not run; the rest passed."
         return Proof(lesson.name, case, "not_run", f"{count} {causes}")
     if record and solved:
         build.record(lesson, notebook, machine.hardware())
-    but = f"; not run: {len(excused)} that load an engine" if excused else ""
-    return Proof(lesson.name, case, "passed", f"{len(ran)} cells{but}")
+    return Proof(lesson.name, case, "passed", f"{len(ran)} cells")
 
 
 def _ignores_answers(cell: Any) -> bool:

@@ -63,12 +63,13 @@ class Inspector:
             port, loan = binding.port, binding.loan
             if loan is None or not binding.address:
                 continue
-            if misfit := ports.lifetime(port, loan):
+            misfit = ports.lifetime(port, loan)
+            # An output that has an allocator is given a larger buffer when it needs one.
+            if not misfit and (port.is_input or context.get_output_allocator(port.name) is None):
+                misfit = ports.size(port, loan, tuple(context.get_tensor_shape(port.name)))
+            if misfit:
                 freed = [("freed", place) for place in loan.freed]
                 self.found(misfit, [*binding.story, *freed, ("engine started", self.here())])
-            elif port.is_input or context.get_output_allocator(port.name) is None:
-                if misfit := ports.size(port, loan, tuple(context.get_tensor_shape(port.name))):
-                    self.found(misfit, [*binding.story, ("engine started", self.here())])
 
     def around_run(
         self, context: Any, stream: int, bindings: Sequence[Binding]
@@ -141,7 +142,8 @@ def _wrap(kind: Any) -> None:
                 bindings = [
                     binding
                     for name, binding in list(inspector.bound.get(context, {}).items())
-                    if context.get_tensor_address(name) == binding.address  # else C++ has rebound it
+                    if context.get_tensor_address(name)
+                    == binding.address  # else C++ has rebound it
                 ]
                 inspector.check_run(context, bindings)
                 stack.enter_context(inspector.around_run(context, stream_handle, bindings))

@@ -47,7 +47,9 @@ class Loans:
     def __init__(self, here: Callable[[], Place]) -> None:
         self._here = here
         self._lock = threading.RLock()
-        self._known: dict[int, tuple[int, Loan]] = {}  # holds each int, so that its id stays its own
+        self._known: dict[
+            int, tuple[int, Loan]
+        ] = {}  # holds each int, so that its id stays its own
         self._tidy_at = TIDY_AT
 
     def add(self, tensor: Any, address: int) -> None:

@@ -104,7 +104,9 @@ def _device(port: Port, address: int, buffer: Buffer | None) -> Misfit | None:
             "Bind a tensor that is on the CPU.",
         )
     if port.on_device and not on_gpu and _is_unknown_to_cuda(address):
-        what = "a tensor in ordinary host memory" if buffer else "an address that CUDA does not know"
+        what = (
+            "a tensor in ordinary host memory" if buffer else "an address that CUDA does not know"
+        )
         return Misfit(
             "wrong-device",
             f"`{port.name}` was given {what}, but the engine uses it on the GPU.",

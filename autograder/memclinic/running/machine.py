@@ -1,6 +1,7 @@
 """What this machine can run. Each need has a name, a test, and the way to supply it."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -106,6 +107,9 @@ def _engine() -> Finding:
     wanted = "an NVIDIA GPU with TensorRT, for running engines"
     if not find("gpu").present:
         return Finding(False, wanted, find("gpu").remedy)
+    if (other := os.environ.get(editions.ENGINE_PYTHON)) and not editions.in_another_python():
+        problem = f"{editions.ENGINE_PYTHON} is {other!r}, which is not a Python that has TensorRT."
+        return Finding(False, wanted, f"{problem} Correct it, or unset it.")
     if not editions.CANDIDATES["engine"]():
         major = (toolchain.torch_setting("cuda") or "").partition(".")[0]
         return Finding(False, wanted, f"Run `pip install tensorrt-cu{major}`.")

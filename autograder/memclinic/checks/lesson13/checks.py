@@ -116,14 +116,16 @@ ARENAS = {"": list(DTYPES), "second ": ["labels", "image"]}
 def _requests(seen: Seen) -> list[tuple[str, str, ports.Port]]:
     """The name under which each tensor was reported, that of its block, and what was asked for."""
     largest, smaller = seen.given["largest"].tolist(), seen.given["smaller"].tolist()
-    found = [
-        (f"{label}{which}{name}", f"{label}block", ports.Port(name, True, tuple(shape), DTYPES[name]))
+    return [
+        (
+            f"{label}{which}{name}",
+            f"{label}block",
+            ports.Port(name, True, tuple(shape), DTYPES[name]),
+        )
         for label, names in ARENAS.items()
         for which, shapes in (("", largest), ("smaller ", smaller))
         for name, shape in zip(names, shapes, strict=False)
     ]
-    n, c, h, w = largest[0]
-    return [*found, ("upright image", "block", ports.Port("image", True, (n, c, w, h), "float32"))]
 
 
 @arena.check
@@ -145,7 +147,9 @@ def is_laid_out_for_an_engine(seen: Seen) -> None:
     """An engine would find each element where PyTorch has it."""
     for name, _, port in _requests(seen):
         misfit = ports.layout(port, seen.buffer(name))
-        expect(not misfit, f"Suppose that the result of `tensor` is bound. {misfit and misfit.problem}")
+        expect(
+            not misfit, f"Suppose that the result of `tensor` is bound. {misfit and misfit.problem}"
+        )
 
 
 @arena.check
@@ -153,7 +157,9 @@ def is_aligned(seen: Seen) -> None:
     """TensorRT allows each address."""
     for name, _, port in _requests(seen):
         misfit = ports.alignment(port, seen.buffer(name).address)
-        expect(not misfit, f"Suppose that the result of `tensor` is bound. {misfit and misfit.problem}")
+        expect(
+            not misfit, f"Suppose that the result of `tensor` is bound. {misfit and misfit.problem}"
+        )
 
 
 @arena.check
@@ -178,6 +184,19 @@ def keeps_the_names_apart(seen: Seen) -> None:
                 f"With their largest shapes, `{one}` and `{other}` share some bytes.",
                 seen.draw(one, other),
             )
+
+
+@arena.check
+def allows_what_has_room(seen: Seen) -> None:
+    """Any shape is allowed if it has no more elements than the largest."""
+    n, c, h, w = seen.given["largest"][0].tolist()
+    got, largest = seen.buffer("upright image"), seen.buffer("image")
+    port = ports.Port("image", True, (n, c, w, h))
+    expect(
+        (got.shape, got.address) == (port.shape, largest.address) and not ports.layout(port, got),
+        f"The largest `image` has shape {largest.shape}. Asked for {port.shape}, it returned a "
+        f"tensor of shape {got.shape}, which must also be contiguous and have the same address.",
+    )
 
 
 @arena.check
@@ -286,7 +305,9 @@ def runs_on_the_given_stream(seen: Seen) -> None:
 def waits_for_its_input(seen: Seen) -> None:
     """The result is right when the caller's stream is slow."""
     wanted = _features(seen.given["images"])
-    context = f"{_started(seen)} The caller's stream was busy, and had yet to write a float32 image."
+    context = (
+        f"{_started(seen)} The caller's stream was busy, and had yet to write a float32 image."
+    )
     _expect_result(seen, "result of a late image", wanted[0], context)
     context = (
         f"{_started(seen)} The image was float16, and each operation that `submit` queued on the "
@@ -317,7 +338,9 @@ def is_ready_when_collected(seen: Seen) -> None:
 def never_makes_the_host_wait(seen: Seen) -> None:
     """The host does not wait."""
     for name, whose in (("ran ahead", "caller's"), ("ran ahead of the engine", "engine's")):
-        expect(seen[name], f"With the {whose} stream busy, a call did not return until it was free.")
+        expect(
+            seen[name], f"With the {whose} stream busy, a call did not return until it was free."
+        )
 
 
 @tickets.check
@@ -366,7 +389,9 @@ def serves_any_engine(seen: Seen) -> None:
     )
     doubled = (2 * seen.given["labels"]).astype(np.int32)
     _expect_result(seen, "doubled", doubled)
-    expect((seen.array("doubled") == doubled).all(), "The int32 values have lost their last digits.")
+    expect(
+        (seen.array("doubled") == doubled).all(), "The int32 values have lost their last digits."
+    )
     _expect_result(seen, "kept", seen.given["scores"].clip(0))
 
 
@@ -406,7 +431,9 @@ def follows_the_current_stream(seen: Seen) -> None:
 def reuses_its_contexts(seen: Seen) -> None:
     """A thread's later calls make no new context."""
     count = seen["new contexts"]
-    expect(not count, f"After its first calls, one thread's further calls made {count} more contexts.")
+    expect(
+        not count, f"After its first calls, one thread's further calls made {count} more contexts."
+    )
 
 
 @wrapper.check

@@ -66,7 +66,9 @@ def pair(answer: ModuleType, stereo: np.ndarray, even: np.ndarray, odd: np.ndarr
             "that is already fit": torch.tensor(even).cuda(),
             "on the host": torch.tensor(even),
             "of float16": torch.tensor(even).cuda().half(),
-            "that is channels-last": torch.tensor(even).cuda().to(memory_format=torch.channels_last),
+            "that is channels-last": torch.tensor(even)
+            .cuda()
+            .to(memory_format=torch.channels_last),
             "of odd height and width": torch.tensor(odd).cuda(),
         }
         costs, copied = {}, {}

@@ -2,7 +2,6 @@
 """The engine is given the address of a temporary."""
 
 import torch
-
 from memclinic.cuda import engine_trials
 from memclinic.cuda.engines import build, load, onnx_model, parse
 

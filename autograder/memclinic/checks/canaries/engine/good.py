@@ -1,7 +1,6 @@
 """An engine is built, loaded and run, and behaves as the checks of lesson 13 expect."""
 
 import torch
-
 from memclinic import trt
 from memclinic.cuda import engine_trials, streams
 from memclinic.cuda.engines import build, load, onnx_model, parse

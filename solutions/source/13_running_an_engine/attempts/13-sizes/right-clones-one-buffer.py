@@ -1,0 +1,24 @@
+import torch
+
+
+class Features:
+    def __init__(self, context):
+        self.context = context
+        self.shape = None
+
+    def resize(self, shape):
+        if not self.context.set_input_shape("image", shape):
+            raise ValueError(f"shape {shape} is outside the profile")
+        self.shape = shape
+        halved = tuple(self.context.get_tensor_shape("features"))
+        self.output = torch.empty(halved, device="cuda")
+
+    def __call__(self, image):
+        if tuple(image.shape) != self.shape:
+            self.resize(tuple(image.shape))
+        features = self.output
+        self.context.set_tensor_address("image", image.data_ptr())
+        self.context.set_tensor_address("features", features.data_ptr())
+        if not self.context.execute_async_v3(torch.cuda.current_stream().cuda_stream):
+            raise RuntimeError("the engine did not run")
+        return features.clone()
