@@ -51,8 +51,8 @@ def environment(edition):
     return {**os.environ, "MEMCLINIC_TENSORRT": edition.module, "PYTHONPATH": path}
 
 
-def test_watch_stops_each_mistake_and_nothing_else(edition):
-    argv = [edition.python or sys.executable, RUNS, "watch"]
+def test_watch_stops_each_mistake_and_nothing_else(edition, tmp_path):
+    argv = [edition.python or sys.executable, RUNS, tmp_path / "engine", "watch"]
     done = subprocess.run(argv, env=environment(edition), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     said = json.loads(done.stdout.splitlines()[-1])
@@ -64,7 +64,8 @@ def test_watch_stops_each_mistake_and_nothing_else(edition):
 def test_run_reports_each_mistake_and_race_once(edition, command, tmp_path):
     python = edition.python or sys.executable
     choice = f"MEMCLINIC_TENSORRT={edition.module}"
-    done = command("run", "--json", tmp_path / "report", "--", "env", choice, python, RUNS)
+    argv = ["env", choice, python, RUNS, tmp_path / "engine"]  # the build is guarded too
+    done = command("run", "--json", tmp_path / "report", "--", *argv)
     report = json.loads((tmp_path / "report").read_text())
     assert (report["status"], done.returncode) == (0, 1), done.stderr
     found = []

@@ -1,9 +1,10 @@
-"""Right and wrong ways to run an engine. `watch` applies watch() to each, and prints what it said."""
+"""Right and wrong ways to run an engine. Arguments: ENGINE_FILE [watch]. A missing file is built."""
 
 import ctypes
 import json
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,7 +13,10 @@ from memclinic.memory.watching import MemoryHazard, watch
 
 SHAPE = (4, 800)
 graph = "net (float[N,K] x) => (float[N,K] y) { y = Relu(x) }"
-engine = load(build(*parse(onnx_model(graph)), least=(1, 1), most=SHAPE))
+saved = Path(sys.argv[1])
+if not saved.exists():
+    saved.write_bytes(build(*parse(onnx_model(graph)), least=(1, 1), most=SHAPE))
+engine = load(str(saved))
 context, side, main = (
     engine.create_execution_context(),
     torch.cuda.Stream(),

@@ -13,7 +13,7 @@ import numpy as np
 from memclinic.running import machine
 from memclinic.running.build import cache as store
 from memclinic.running.editions import Edition
-from memclinic.running.programs import Execute, Program, Run
+from memclinic.running.programs import GPU_LIMITS, Execute, Program, Run
 
 BUILD = """
 import numpy as np
@@ -24,6 +24,8 @@ plan = build(*parse(onnx_model({0.graph!r})), least={0.least}, most={0.most})
 assert load(plan).create_execution_context()
 probe.record("plan", np.frombuffer(plan, np.uint8))
 """
+# The builder times its kernels, which takes long on a GPU that others are using.
+BUILD_LIMITS = replace(GPU_LIMITS, seconds=300)
 UNBUILT = "TensorRT could not build the engine that this check uses, so your work was not judged."
 UNLOADABLE = (
     "TensorRT could not load the engine that this check uses, so your work was not judged. "
@@ -34,8 +36,8 @@ UNLOADABLE = (
 @dataclass(frozen=True)
 class Engine:
     graph: str  # in ONNX's text syntax
-    least: tuple[int, ...]  # the profile of every input
-    most: tuple[int, ...]
+    least: tuple[int, ...] = ()  # the profile of every input that has a dynamic size
+    most: tuple[int, ...] = ()
 
 
 class _Unbuilt(Exception):
@@ -65,13 +67,13 @@ def key(edition: Edition, *parts: object) -> str:
 
 
 def _kept(engine: Engine, edition: Edition, execute: Execute) -> tuple[Path, bytes]:
-    source = BUILD.format(engine)
+    program = Program("python", BUILD.format(engine), needs=("engine",), guarded=False)
 
     def build(target: Path) -> None:
-        built = execute(Program("python", source, needs=("engine",), edition=edition))
+        built = execute(replace(program, edition=edition, limits=BUILD_LIMITS))
         if built.outcome != "finished":
             raise _Unbuilt(built.fault.message if built.fault else built.not_run)
         target.write_bytes(built.arrays["plan"].tobytes())
 
-    file = store.ensure(store.root() / "engines" / key(edition, source), build)
+    file = store.ensure(store.root() / "engines" / key(edition, program.source), build)
     return file, file.read_bytes()

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from memclinic.running.child import probe
 @dataclass(frozen=True)
 class EngineRun:
     line: int  # of the answer
-    context: Any
+    context: Callable[[], Any]  # a weak reference, as a context that lives on keeps its memory
     stream: int
     addresses: dict[str, int]
     rebound: bool  # another thread changed those addresses before the engine started
@@ -52,7 +53,8 @@ class Trial(Inspector):
             self._hold = None
         end = torch.cuda.Event(enable_timing=True)
         end.record(torch.cuda.ExternalStream(stream) if stream else torch.cuda.default_stream())
-        self.runs.append(EngineRun(self.here(), context, stream, addresses, rebound, end))
+        run = EngineRun(self.here(), weakref.ref(context), stream, addresses, rebound, end)
+        self.runs.append(run)
 
     @contextmanager
     def held(self, stream: Any, name: str, linger: float) -> Iterator[Callable[[], bool]]:

@@ -66,7 +66,7 @@ class Inspector:
             misfit = ports.lifetime(port, loan)
             # An output that has an allocator is given a larger buffer when it needs one.
             if not misfit and (port.is_input or context.get_output_allocator(port.name) is None):
-                misfit = ports.size(port, loan, tuple(context.get_tensor_shape(port.name)))
+                misfit = ports.size(port, loan, ports.shape_in(context, port))
             if misfit:
                 freed = [("freed", place) for place in loan.freed]
                 self.found(misfit, [*binding.story, *freed, ("engine started", self.here())])

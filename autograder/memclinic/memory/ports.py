@@ -60,6 +60,14 @@ def ports_of(engine: Any) -> dict[str, Port]:
     }
 
 
+def shape_in(context: Any, port: Port) -> tuple[int, ...]:
+    """The port's shape in the context's next run, with -1 for what is not known."""
+    try:
+        return tuple(context.get_tensor_shape(port.name))
+    except (ValueError, OverflowError):  # the inputs' shapes do not agree, and the run will say so
+        return (-1,)
+
+
 def when_bound(port: Port, address: int, buffer: Buffer | None) -> Misfit | None:
     """`buffer` is the tensor that the address came from, if that is known."""
     if not address:  # this clears a binding, and is also the address of an empty tensor

@@ -65,7 +65,7 @@ def watch() -> Iterator[None]:
 def _refuse_binding(misfit: Misfit, story: Story) -> None:
     *earlier, (_, last) = story
     told = [f"{label} at {Path(file).name}:{line}" for label, (file, line) in earlier]
-    history = "" if all(place == last for _, place in earlier) else f" ({', '.join(told)})"
+    history = "" if all(place == last for _, place in earlier) else f" History: {', '.join(told)}."
     raise MemoryHazard(misfit.problem + history, misfit.fix, *last)
 
 

@@ -124,7 +124,9 @@ class ClinicMagics(Magics):
         "--unguarded", action="store_true", help="use the ordinary allocator, as in production"
     )
     @argument(
-        "--with-answers", metavar="PREFIX", help="first run your Python answers whose ids begin so"
+        "--with-answers",
+        metavar="PREFIX,...",
+        help="first run your Python answers whose ids begin so",
     )
     @argument("--seconds", type=float, help="the time limit")
     @cell_magic

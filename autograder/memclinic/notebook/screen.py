@@ -82,11 +82,11 @@ class Screen:
         gone = "No cell of this notebook holds the answer now, so a grader would find none."
         return Current(ran.cell.program, ran.cell.written, [gone if self.shown else AS_LAST_RUN])
 
-    def programs(self, prefix: str) -> dict[str, str]:
-        """The current answers whose ids begin so, in the course's order."""
+    def programs(self, prefixes: str) -> dict[str, str]:
+        """The current answers whose ids begin so, in the course's order. Commas separate the prefixes."""
         found = {}
         for exercise in catalogue.exercises().values():
-            if exercise.id.startswith(prefix):
+            if exercise.id.startswith(tuple(filter(None, prefixes.split(",")))):
                 with suppress(UnusableInput):
                     found[exercise.id] = self.answer(exercise).program
         return found

@@ -85,9 +85,8 @@ def _source(need: str, name: str) -> Path:
 
 def _program(need: str, name: str, edition: Edition) -> Program:
     path = _source(need, name)
-    return Program(
-        LANGUAGES[path.suffix], path.read_text(encoding="utf-8"), needs=(need,), edition=edition
-    )
+    source, limits = path.read_text(encoding="utf-8"), kept_engines.BUILD_LIMITS
+    return Program(LANGUAGES[path.suffix], source, needs=(need,), edition=edition, limits=limits)
 
 
 def _record(need: str, edition: Edition) -> Path:

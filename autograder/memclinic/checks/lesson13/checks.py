@@ -41,13 +41,12 @@ FEATURES = Engine(
     }}""",
     *PROFILE,
 )
+# Threads share this one. With dynamic sizes, TensorRT 8.5 would need a profile for each context.
 RANKER = Engine(
-    """ranker (int32[N,K] labels, float[N,K] scores) => (int32[N,K] doubled, float[N,K] kept) {
+    """ranker (int32[4,16] labels, float[4,16] scores) => (int32[4,16] doubled, float[4,16] kept) {
         doubled = Add(labels, labels)
         kept = Relu(scores)
-    }""",
-    (1, 1),
-    (8, 64),
+    }"""
 )
 
 
@@ -331,16 +330,19 @@ def keeps_its_input(seen: Seen) -> None:
 def is_ready_when_collected(seen: Seen) -> None:
     """Work that is queued after `collect` sees the whole result."""
     context = f"{_started(seen)} Its stream was busy, and the caller read each result at once."
-    _expect_result(seen, "results as collected", _features(seen.given["images"][2:]), context)
+    finished = seen.array("results once the engine had finished")
+    _expect_result(seen, "results as collected", finished, context)
 
 
 @tickets.check
 def never_makes_the_host_wait(seen: Seen) -> None:
     """The host does not wait."""
-    for name, whose in (("ran ahead", "caller's"), ("ran ahead of the engine", "engine's")):
-        expect(
-            seen[name], f"With the {whose} stream busy, a call did not return until it was free."
-        )
+    problem = "With the {} stream busy, a call did not return until it was free."
+    expect(seen["ran ahead"], problem.format("caller's"))
+    # Where the caller's stream waited, the check's own wait for that stream is to blame.
+    expect(
+        seen["ran ahead of the engine"] or not seen["caller ran ahead"], problem.format("engine's")
+    )
 
 
 @tickets.check
@@ -359,11 +361,11 @@ wrapper = Exercise(
     "python",
     3,
     lambda rng: {
-        "pairs": _images(rng, 6, 2, 3, 16, 24),
+        "pairs": _images(rng, 4, 2, 3, 16, 24),
         "odd": _images(rng, 2, 3, 15, 21),
         # Too large for float32 to hold exactly.
-        "labels": rng.integers(1 << 25, 1 << 29, (5, 7)),
-        "scores": floats(rng, 5, 7),
+        "labels": rng.integers(1 << 25, 1 << 29, (4, 16)),
+        "scores": floats(rng, 3, 4, 16),
     },
     ENGINE,
     [runs_the_engine],
@@ -392,7 +394,7 @@ def serves_any_engine(seen: Seen) -> None:
     expect(
         (seen.array("doubled") == doubled).all(), "The int32 values have lost their last digits."
     )
-    _expect_result(seen, "kept", seen.given["scores"].clip(0))
+    _expect_result(seen, "kept", seen.given["scores"][0].clip(0))
 
 
 @wrapper.check
@@ -420,20 +422,20 @@ def refuses_bad_inputs(seen: Seen) -> None:
 
 
 @wrapper.check
-def follows_the_current_stream(seen: Seen) -> None:
-    """It is in order with the current stream, and the host does not wait."""
-    context = f"{_started(seen)} The caller's stream was busy, and had yet to write the views."
-    _expect_result(seen, "cost of late views", _cost(seen.given["pairs"][2]), context)
-    expect(seen["ran ahead"], "With the stream busy, the call did not return until it was free.")
-
-
-@wrapper.check
 def reuses_its_contexts(seen: Seen) -> None:
     """A thread's later calls make no new context."""
     count = seen["new contexts"]
     expect(
         not count, f"After its first calls, one thread's further calls made {count} more contexts."
     )
+
+
+@wrapper.check
+def follows_the_current_stream(seen: Seen) -> None:
+    """It is in order with the current stream, and the host does not wait."""
+    context = f"{_started(seen)} The caller's stream was busy, and had yet to write the views."
+    _expect_result(seen, "cost of late views", _cost(seen.given["pairs"][2]), context)
+    expect(seen["ran ahead"], "With the stream busy, the call did not return until it was free.")
 
 
 @wrapper.check
@@ -446,7 +448,7 @@ def keeps_threads_apart(seen: Seen) -> None:
             "A second thread then bound its own tensors to the same context.",
         )
     context = f"{_started(seen)} Two threads called at once, each with a stream of its own."
-    _expect_result(seen, "costs of two threads", _cost(seen.given["pairs"][4:]), context)
+    _expect_result(seen, "results of two threads", seen.given["scores"][1:].clip(0), context)
 
 
 @wrapper.check

@@ -137,14 +137,15 @@ def tickets(answer: ModuleType, features: np.ndarray, images: np.ndarray) -> Non
 
         probe.step("submitting a float32 image that the current stream has yet to write")
         with trial.held(main, "ran ahead", seconds):
-            early = infer(fit[0].clone())
+            early = model.collect(model.submit(fit[0].clone()))
+        torch.cuda.synchronize()
         probe.record("result of a late image", early)
 
         probe.step("submitting a float16 image, whose conversion is slow")
         with Traffic(slow_stream=main):
             ticket = model.submit(halves[1])
-        probe.record("result of a slow conversion", model.collect(ticket))
         torch.cuda.synchronize()
+        probe.record("result of a slow conversion", model.collect(ticket))
 
         probe.step("submitting two images with the engine's stream busy, and dropping both")
         with trial.held(side, "ran ahead of the engine", seconds) as is_ahead:
@@ -185,9 +186,8 @@ def wrapper(
         _awkward_inputs(model, trial, fit, torch.tensor(odd).cuda())
 
         probe.step("running another engine, with an int64 tensor for its int32 input")
-        outputs = answer.Inference(other)(
-            scores=torch.tensor(scores).cuda(), labels=torch.tensor(labels).cuda()
-        )
+        ranking, ranked = answer.Inference(other), torch.tensor(scores).cuda()
+        outputs = ranking(scores=ranked[0], labels=torch.tensor(labels).cuda())
         probe.value("outputs", sorted(outputs) if isinstance(outputs, dict) else None)
         for name in ("doubled", "kept"):
             probe.record(name, _output(outputs, name))
@@ -203,7 +203,7 @@ def wrapper(
         probe.value("growth", streams.growth_per_call(lambda: _cost(model, fit[0].half())))
         probe.value("new contexts", len(contexts) - before)
     torch.cuda.synchronize()
-    _two_threads(model, trial, fit)
+    _two_threads(ranking, trial, ranked)
     trial.report()
 
 
@@ -256,16 +256,18 @@ def _awkward_inputs(model: Any, trial: "Trial", fit: torch.Tensor, odd: torch.Te
     probe.record("first cost, later", first)
 
 
-def _two_threads(model: Any, trial: "Trial", fit: torch.Tensor) -> None:
+def _two_threads(model: Any, trial: "Trial", scores: torch.Tensor) -> None:
     """The first thread's stream is busy. Just before its engine starts, the second makes a whole call."""
     from memclinic.cuda import streams
 
     queues = [torch.cuda.Stream(), torch.cuda.Stream()]
     paused, overtaken = threading.Event(), threading.Event()
 
-    def call(thread: int, views: torch.Tensor) -> Any:
+    labels = torch.zeros_like(scores[0], dtype=torch.int32)
+
+    def call(thread: int, values: torch.Tensor) -> Any:
         with torch.cuda.stream(queues[thread]), trial.following():
-            return streams.read_now(_cost(model, views))
+            return streams.read_now(_output(model(scores=values, labels=labels), "kept"))
 
     def pause_once() -> None:
         if not paused.is_set():
@@ -274,21 +276,22 @@ def _two_threads(model: Any, trial: "Trial", fit: torch.Tensor) -> None:
 
     with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
         probe.step("calling it from two new threads in turn")
+        torch.cuda.synchronize()
         for thread, worker in enumerate((first, second)):
-            worker.submit(call, thread, fit[0]).result()
+            worker.submit(call, thread, scores[0]).result()
             torch.cuda.synchronize()
         probe.step("calling it from two threads at once")
         trial.before_run, earlier = pause_once, len(trial.runs)
         with streams.held(queues[0]):
-            slow = first.submit(call, 0, fit[4])
+            slow = first.submit(call, 0, scores[1])
             slow.add_done_callback(lambda _: paused.set())  # in case it runs no engine
             paused.wait()
-            quick = second.submit(call, 1, fit[5])
+            quick = second.submit(call, 1, scores[2])
             quick.add_done_callback(lambda _: overtaken.set())
-            costs = [slow.result(), quick.result()]
+            results = [slow.result(), quick.result()]
         torch.cuda.synchronize()
     runs = trial.runs[earlier:]
-    probe.record_stack("costs of two threads", costs)
+    probe.record_stack("results of two threads", results)
     probe.value("rebound", [run.line for run in runs if run.rebound])
-    shared = len(runs) == 2 and runs[0].context is runs[1].context
+    shared = len(runs) == 2 and runs[0].context == runs[1].context
     probe.value("overtook", shared and runs[0].end.elapsed_time(runs[1].end) < 0)

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from memclinic.memory.bindings import Binding, Inspector, Story
-from memclinic.memory.ports import Misfit
+from memclinic.memory.ports import Misfit, shape_in
 from memclinic.running.agent import reporting, streams
 
 
 def _report(misfit: Misfit, story: Story) -> None:
-    headline = f"An engine was given an address that it cannot use {{{len(story) - 1}}}."
+    headline = f"Bad address for an engine {{{len(story) - 1}}}."
     reporting.report(misfit.kind, headline, f"{misfit.problem} Fix: {misfit.fix}", story)
 
 
@@ -32,7 +32,7 @@ class _OfAProgram(Inspector):
             used = ledger.gpu_operation_ends()
         for binding in bindings if used else ():
             port = binding.port
-            size = math.prod(max(n, 0) for n in context.get_tensor_shape(port.name)) * port.itemsize
+            size = math.prod(max(n, 0) for n in shape_in(context, port)) * port.itemsize
             how = streams.READS if port.is_input else streams.WRITES
             ledger.gpu_operation_touches(used, binding.address, size, how)
 

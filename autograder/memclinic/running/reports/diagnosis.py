@@ -118,7 +118,7 @@ def _classify(
 def _bad_binding(misfit: Event) -> Fault:
     story = [(int(line), str(label)) for label, line in misfit["story"]]
     at = f" at line {story[-1][0]}" if story[-1][0] else ""
-    headline = f"The engine was given an address that it cannot use{at}."
+    headline = f"Bad address for the engine{at}."
     return Fault(str(misfit["kind"]), headline, str(misfit["problem"]), annotate(*story))
 
 

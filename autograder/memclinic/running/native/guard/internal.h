@@ -40,7 +40,7 @@ struct guard_block *guard_block_in_arena(const void *address);
 /* modules.c */
 /* The runtime is the C++ standard library, and the guard itself. The operators are libtorch's and
  * its helpers', which get the memory for tensors from libc10. */
-enum guard_origin { FROM_LOADER, FROM_RUNTIME, FROM_OPERATORS, FROM_LIBRARY, FROM_PACKAGE, FROM_USER };
+enum guard_origin { FROM_LOADER, FROM_RUNTIME, FROM_OPERATORS, FROM_COMPILERS, FROM_LIBRARY, FROM_PACKAGE, FROM_USER };
 extern uintptr_t guard_load_base;
 extern int guard_saw_users_code;
 void guard_find_executable(void);

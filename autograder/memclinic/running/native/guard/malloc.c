@@ -18,7 +18,7 @@ extern void __libc_free(void *);
 enum rank { UNGUARDED, LIBRARY_OBJECT, OWN_OBJECT, BUFFER };
 static const size_t LIVE_IN_MAPPINGS[] = {0, 6000, 18000, 28000}, LIVE_IN_REGIONS[] = {0, 50000, 500000, SIZE_MAX};
 static const size_t EVER_IN_A_LESSON[] = {0, 30000, 200000, 600000};
-enum { FIRST_LIBRARY_OBJECTS = 10000, THEN_FROM_EACH_STACK = 4, BUSY = 200 };
+enum { FIRST_LIBRARY_OBJECTS = 10000, THEN_FROM_EACH_STACK = 4, FIRST_OF_COMPILERS = 50000, BUSY = 200 };
 enum { BUFFER_SIZE = 1024, DESCRIPTOR_SIZE = 16384, SCALAR_SIZE = 8, LARGE_OBJECT_SIZE = 128, POISON_BYTE = 0xFF, MOST_POISON = 16 << 20 };
 enum filling { ANYTHING, POISON, ZEROS };
 
@@ -182,7 +182,9 @@ void free(void *p) {
 static size_t natural(size_t size, size_t most) { return (size | most) & -(size | most); }
 
 static enum rank rank_of(size_t size, enum guard_origin origin, int by_new) {
+  static size_t of_compilers; /* building one TensorRT engine takes many millions of blocks */
   if (origin == FROM_LOADER) return UNGUARDED;
+  if (origin == FROM_COMPILERS && add(&of_compilers, 1) >= FIRST_OF_COMPILERS) return UNGUARDED;
   if (size >= (origin == FROM_OPERATORS ? DESCRIPTOR_SIZE : BUFFER_SIZE)) return BUFFER;
   if (origin == FROM_USER || (origin == FROM_PACKAGE && size >= LARGE_OBJECT_SIZE)) return OWN_OBJECT;
   /* What is most often borrowed from is a tensor's own record, which is large. */

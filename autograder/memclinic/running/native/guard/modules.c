@@ -13,9 +13,10 @@
 static const char *const LIBRARY_NAMES[] = {
     "libtorch", "libc10", "libshm.",  "libopencv", "libgcc_s",
     "libgomp",  "libomp",   "libiomp", "libtbb",  "libopenblas", "libcuda", "libcublas",
-    "libcudnn", "libcupti", "libnvinfer", "libnvrtc", "libnvonnx", "libtensorrt", "libpython", "python3"};
+    "libcudnn", "libcupti", "libnvonnx", "libpython", "python3"};
 static const char *const RUNTIME_NAMES[] = {"libguard", "libstdc++", "libc++"};
 static const char *const OPERATOR_NAMES[] = {"libtorch_cpu", "libtorch_cuda", "libdnnl", "libmkl"};
+static const char *const COMPILER_NAMES[] = {"libnvinfer", "libtensorrt", "libnvrtc", "libnvidia-ptxjit", "libnvidia-nvvm"};
 static const char *const SYSTEM_FOLDERS[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/",
                                              "/bin/", "/sbin/",  "/usr/bin/", "/usr/sbin/"};
 static const char *const LIBRARY_FOLDERS[] = {
@@ -94,6 +95,7 @@ static enum guard_origin origin_of_file(const char *path) {
   if (!strncmp(name, "ld-", 3)) return FROM_LOADER;
   if (begins_with_any(name, RUNTIME_NAMES, COUNT(RUNTIME_NAMES))) return FROM_RUNTIME;
   if (begins_with_any(name, OPERATOR_NAMES, COUNT(OPERATOR_NAMES))) return FROM_OPERATORS;
+  if (begins_with_any(name, COMPILER_NAMES, COUNT(COMPILER_NAMES))) return FROM_COMPILERS;
   if (begins_with_any(name, LIBRARY_NAMES, COUNT(LIBRARY_NAMES))) return FROM_LIBRARY;
   if (begins_with_any(path, SYSTEM_FOLDERS, COUNT(SYSTEM_FOLDERS))) return FROM_LIBRARY;
   if (in_conda_environment(path, name)) return FROM_LIBRARY;

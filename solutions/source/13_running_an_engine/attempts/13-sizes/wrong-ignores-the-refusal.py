@@ -1,4 +1,4 @@
-# fails: too-small|refuses_other_shapes
+# fails: too-small
 import torch
 
 

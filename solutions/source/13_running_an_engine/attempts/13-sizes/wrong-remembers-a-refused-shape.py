@@ -1,4 +1,4 @@
-# fails: refuses_other_shapes
+# fails: too-small
 import torch
 
 

@@ -24,8 +24,10 @@ class Inference:
     def __call__(self, **inputs):
         if inputs.keys() != self.inputs.keys():
             raise ValueError(f"the inputs are {list(self.inputs)}, and not {list(inputs)}")
-        context = self.context
         inputs = {name: fit(tensor, self.inputs[name]) for name, tensor in inputs.items()}
+        return self.run(self.context, inputs, torch.cuda.current_stream())
+
+    def run(self, context, inputs, stream):
         for name, tensor in inputs.items():
             if not context.set_input_shape(name, tuple(tensor.shape)):
                 raise ValueError(f"{name}: shape {tuple(tensor.shape)} is outside the profile")
@@ -36,6 +38,6 @@ class Inference:
         for name, tensor in (inputs | outputs).items():
             if not context.set_tensor_address(name, tensor.data_ptr()):
                 raise RuntimeError(f"TensorRT refused the address of {name}; its log says why")
-        if not context.execute_async_v3(torch.cuda.current_stream().cuda_stream):
+        if not context.execute_async_v3(stream.cuda_stream):
             raise RuntimeError("the engine did not run; TensorRT's log says why")
         return outputs

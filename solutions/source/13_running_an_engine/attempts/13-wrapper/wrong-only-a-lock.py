@@ -16,6 +16,8 @@ class Inference:
     def __init__(self, engine):
         self.engine = engine
         self.context = engine.create_execution_context()
+        if self.context is None:
+            raise RuntimeError("TensorRT could not make a context; its log says why")
         self.lock = threading.Lock()
         self.inputs, self.outputs = {}, {}
         for index in range(engine.num_io_tensors):
@@ -25,14 +27,13 @@ class Inference:
             dtypes[name] = DTYPES[engine.get_tensor_dtype(name)]
 
     def __call__(self, **inputs):
-        with self.lock:
-            return self.run(inputs)
-
-    def run(self, inputs):
         if inputs.keys() != self.inputs.keys():
             raise ValueError(f"the inputs are {list(self.inputs)}, and not {list(inputs)}")
-        context = self.context
         inputs = {name: fit(tensor, self.inputs[name]) for name, tensor in inputs.items()}
+        with self.lock:
+            return self.run(self.context, inputs, torch.cuda.current_stream())
+
+    def run(self, context, inputs, stream):
         for name, tensor in inputs.items():
             if not context.set_input_shape(name, tuple(tensor.shape)):
                 raise ValueError(f"{name}: shape {tuple(tensor.shape)} is outside the profile")
@@ -43,6 +44,6 @@ class Inference:
         for name, tensor in (inputs | outputs).items():
             if not context.set_tensor_address(name, tensor.data_ptr()):
                 raise RuntimeError(f"TensorRT refused the address of {name}; its log says why")
-        if not context.execute_async_v3(torch.cuda.current_stream().cuda_stream):
+        if not context.execute_async_v3(stream.cuda_stream):
             raise RuntimeError("the engine did not run; TensorRT's log says why")
         return outputs

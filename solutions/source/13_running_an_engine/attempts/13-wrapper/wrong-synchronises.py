@@ -15,7 +15,10 @@ def fit(tensor, dtype):
 class Inference:
     def __init__(self, engine):
         self.engine = engine
-        self.per_thread = threading.local()
+        self.context = engine.create_execution_context()
+        if self.context is None:
+            raise RuntimeError("TensorRT could not make a context; its log says why")
+        self.lock, self.finished = threading.Lock(), torch.cuda.Event()
         self.inputs, self.outputs = {}, {}
         for index in range(engine.num_io_tensors):
             name = engine.get_tensor_name(index)
@@ -23,18 +26,18 @@ class Inference:
             dtypes = self.inputs if is_input else self.outputs
             dtypes[name] = DTYPES[engine.get_tensor_dtype(name)]
 
-    def context(self):
-        if getattr(self.per_thread, "context", None) is None:
-            self.per_thread.context = self.engine.create_execution_context()
-        if self.per_thread.context is None:
-            raise RuntimeError("TensorRT could not make a context; its log says why")
-        return self.per_thread.context
-
     def __call__(self, **inputs):
         if inputs.keys() != self.inputs.keys():
             raise ValueError(f"the inputs are {list(self.inputs)}, and not {list(inputs)}")
-        context = self.context()
         inputs = {name: fit(tensor, self.inputs[name]) for name, tensor in inputs.items()}
+        stream = torch.cuda.current_stream()
+        with self.lock:
+            stream.wait_event(self.finished)
+            outputs = self.run(self.context, inputs, stream)
+            stream.synchronize()
+        return outputs
+
+    def run(self, context, inputs, stream):
         for name, tensor in inputs.items():
             if not context.set_input_shape(name, tuple(tensor.shape)):
                 raise ValueError(f"{name}: shape {tuple(tensor.shape)} is outside the profile")
@@ -45,7 +48,6 @@ class Inference:
         for name, tensor in (inputs | outputs).items():
             if not context.set_tensor_address(name, tensor.data_ptr()):
                 raise RuntimeError(f"TensorRT refused the address of {name}; its log says why")
-        if not context.execute_async_v3(torch.cuda.current_stream().cuda_stream):
+        if not context.execute_async_v3(stream.cuda_stream):
             raise RuntimeError("the engine did not run; TensorRT's log says why")
-        torch.cuda.synchronize()
         return outputs
