@@ -18,6 +18,8 @@ from memclinic.memory.ports import Misfit
 from memclinic.running import channel
 from memclinic.running.child import probe
 
+_loaded: list[Any] = []  # an engine must outlive its contexts
+
 
 @dataclass(frozen=True)
 class EngineRun:
@@ -71,6 +73,12 @@ class Trial(Inspector):
             probe.value(name, is_ahead())
         self._hold = None
 
+    def try_another_context(self, plan: np.ndarray, call: Callable[[Any], object]) -> None:
+        """Report whether `call` runs the context that it is given, and not an earlier one."""
+        probe.step("passing the context of another engine")
+        call(context := load(plan).create_execution_context())
+        probe.value("given context", bool(self.runs) and self.runs[-1].context() is context)
+
     def report(self) -> None:
         probe.value("line", self.runs[-1].line if self.runs else 0)
         probe.value("runs", len(self.runs))
@@ -83,6 +91,7 @@ def load(plan: np.ndarray) -> Any:
     except RuntimeError:
         probe.value("unloadable", True)
         raise
+    _loaded.append(engine)
     return engine
 
 

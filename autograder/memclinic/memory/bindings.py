@@ -80,7 +80,7 @@ class Inspector:
 
 _inspectors: WeakSet[Inspector] = WeakSet()
 _ports: WeakKeyDictionary[Any, dict[str, Port]] = WeakKeyDictionary()
-_wrapped: set[type] = set()
+_wrapped: set[Any] = set()
 _lock = threading.RLock()
 
 

@@ -85,6 +85,14 @@ def runs_the_engine(seen: Seen) -> None:
     expect(seen["runs"], "`execute_async_v3` was never called.")
 
 
+def runs_the_given_context(seen: Seen) -> None:
+    """It runs the context that it is given."""
+    runs_the_engine(seen)
+    expect(
+        seen["given context"], f"{_started(seen)} Given a second context, it still ran the first."
+    )
+
+
 def keeps_nothing_for_good(seen: Seen) -> None:
     """GPU memory does not grow from call to call."""
     expect(
@@ -211,7 +219,7 @@ pair = Exercise(
     2,
     lambda rng: {"even": _images(rng, 2, 3, 16, 24), "odd": _images(rng, 2, 3, 15, 21)},
     ENGINE,
-    [runs_the_engine],
+    [runs_the_given_context],
     engines={"stereo": STEREO},
 )
 
@@ -244,7 +252,7 @@ sizes = Exercise(
     2,
     lambda rng: {"even": _images(rng, 4, 2, 3, 32, 48), "odd": _images(rng, 3, 3, 33, 47)},
     ENGINE,
-    [runs_the_engine],
+    [runs_the_given_context],
     engines={"features": FEATURES},
 )
 
@@ -289,7 +297,7 @@ tickets = Exercise(
     2,
     lambda rng: {"images": _images(rng, 4, 2, 3, 16, 24)},
     ENGINE,
-    [runs_the_engine],
+    [runs_the_given_context],
     engines={"features": FEATURES},
 )
 

@@ -84,6 +84,7 @@ def pair(answer: ModuleType, stereo: np.ndarray, even: np.ndarray, odd: np.ndarr
         for kind, cost in costs.items():
             probe.record(f"cost of a pair {kind}", cost)
         probe.value("copied", copied)
+        trial.try_another_context(stereo, lambda other: answer.match(other, torch.tensor(odd)))
         probe.step("passing new pairs again and again")
         probe.value(
             "growth", streams.growth_per_call(lambda: answer.match(context, torch.tensor(even)))
@@ -115,6 +116,8 @@ def sizes(answer: ModuleType, features: np.ndarray, even: np.ndarray, odd: np.nd
         for name, result in results.items():
             probe.record(f"{name}, later", result)
         probe.value("growth", streams.growth_per_call(lambda: model(torch.tensor(odd).cuda())))
+        image = torch.tensor(odd).cuda()
+        trial.try_another_context(features, lambda other: answer.Features(other)(image))
     trial.report()
 
 
@@ -164,7 +167,18 @@ def tickets(answer: ModuleType, features: np.ndarray, images: np.ndarray) -> Non
 
         probe.step("submitting and collecting again and again")
         probe.value("growth", streams.growth_per_call(lambda: infer(blank.half())))
-    probe.value("on the given stream", all(run.stream == side.cuda_stream for run in trial.runs))
+        first_runs, second_side = len(trial.runs), torch.cuda.Stream()
+
+        def use(other: Any) -> None:
+            second = answer.Pipelined(other, second_side)
+            second.collect(second.submit(blank))
+            torch.cuda.synchronize()
+
+        trial.try_another_context(features, use)
+    used = [
+        {run.stream for run in runs} for runs in (trial.runs[:first_runs], trial.runs[first_runs:])
+    ]
+    probe.value("on the given stream", used == [{side.cuda_stream}, {second_side.cuda_stream}])
     trial.report()
 
 
@@ -267,7 +281,7 @@ def _two_threads(model: Any, trial: "Trial", scores: torch.Tensor) -> None:
 
     def call(thread: int, values: torch.Tensor) -> Any:
         with torch.cuda.stream(queues[thread]), trial.following():
-            return streams.read_now(_output(model(scores=values, labels=labels), "kept"))
+            return streams.read_now(_output(model(scores=values.clone(), labels=labels), "kept"))
 
     def pause_once() -> None:
         if not paused.is_set():
