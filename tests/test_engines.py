@@ -13,7 +13,7 @@ from memclinic.authoring import lessons
 from memclinic.checks import canaries, catalogue, kept_engines
 from memclinic.checks.judge import judge
 from memclinic.resources import PACKAGE
-from memclinic.running import editions, machine, programs
+from memclinic.running import editions, machine, programs, toolchain
 from memclinic.running.editions import Edition
 from memclinic.running.programs import Program, Run
 from memclinic.running.sandbox import box, mounts
@@ -181,3 +181,18 @@ def test_a_wrong_engine_python_is_named(other_python, monkeypatch):
     monkeypatch.setattr(machine, "find", lambda need: machine.Finding(True, need))
     finding = machine.NEEDS["engine"]()
     assert not finding.present and "MEMCLINIC_ENGINE_PYTHON is 'bin/python'" in finding.remedy
+
+
+@pytest.mark.needs("compiler")
+def test_the_guard_rations_tensorrts_blocks_and_goes_on_guarding_the_programs(command, tmp_path):
+    """The guard knows TensorRT by its file's name, so any library of that name will do."""
+    sources = Path(__file__).with_name("commands")
+    library, program = tmp_path / "libnvinfer_busy.so", tmp_path / "program"
+    compile_c = [toolchain.compiler(), "-xc", "-g"]
+    subprocess.run(
+        [*compile_c, "-shared", "-fPIC", "-DLIBRARY", sources / "busy.c", "-o", library], check=True
+    )
+    subprocess.run([*compile_c, sources / "busy.c", "-xnone", library, "-o", program], check=True)
+    done = command("run", "--", program)
+    assert done.stdout.split() == ["guarded", "unguarded"]
+    assert "Use after free" in done.stderr and "busy.c" in done.stderr

@@ -120,3 +120,14 @@ def test_each_gpu_demonstration_shows_its_recording_until_it_is_edited(kernel):
     for text in demonstrations:
         assert "A recording. This is what the cell showed on NVIDIA" in shown(kernel, text), text
     assert "recording" not in shown(kernel, demonstrations[0] + "\nprint(1)")
+
+
+def test_a_cell_gets_only_the_answers_that_it_names(kernel):
+    for name in ("read", "split", "match"):
+        execute(kernel, f"%%answer 12-{name}\nprint('from {name}')")
+    _, shown = execute(kernel, "%%isolated python --with-answers 12-read,12-match\npass")
+    assert [f"from {name}" in str(shown) for name in ("read", "split", "match")] == [
+        True,
+        False,
+        True,
+    ]

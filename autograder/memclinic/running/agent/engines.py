@@ -16,15 +16,18 @@ def _report(misfit: Misfit, story: Story) -> None:
 
 
 class _OfAProgram(Inspector):
+    def check_run(self, context: Any, bindings: Sequence[Binding]) -> None:
+        super().check_run(context, bindings)
+        for binding in bindings:
+            if binding.loan and binding.loan.is_gone and (ledger := streams.ledger()):
+                ledger.gpu_forget(binding.address, 1)  # or the ledger would report it again
+
     @contextmanager
     def around_run(self, context: Any, stream: int, bindings: Sequence[Binding]) -> Iterator[None]:
         """A run counts as one operation, which reads the inputs and writes the outputs."""
         if not (ledger := streams.ledger()):
             yield
             return
-        for binding in bindings:
-            if binding.loan and binding.loan.is_gone:  # it has been reported, and once is enough
-                ledger.gpu_forget(binding.address, 1)
         ledger.gpu_operation_begins(False)
         try:
             yield

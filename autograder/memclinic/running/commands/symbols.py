@@ -97,8 +97,9 @@ class Symbols:
 
 def _python_frame(sent: Sent) -> Frame:
     file, line = sent["file"], max(sent["line"] or 0, 0)
+    spellings = file, os.path.realpath(file) if os.path.isabs(file) else file
     origin = "package" if INSTALLED.search(file) else "user"
-    if LIBRARY_PYTHON.search(file):
+    if any(map(LIBRARY_PYTHON.search, spellings)):  # an environment may be made of links
         origin = "library"
     return Frame(sent["function"], file, line, "", origin, _source(file, line, origin))
 

@@ -181,10 +181,18 @@ void free(void *p) {
 /* An array of `size` bytes cannot need more alignment than the largest power of two in `size`. */
 static size_t natural(size_t size, size_t most) { return (size | most) & -(size | most); }
 
+/* Building one TensorRT engine takes too many blocks to guard, some of them by way of libstdc++ and
+ * the driver. Once the ration is spent, a thread is left alone until other code than those allocates. */
+static int is_compiling(enum guard_origin origin) {
+  static size_t of_compilers;
+  static PER_THREAD int compiling;
+  if (origin == FROM_COMPILERS) compiling = compiling || add(&of_compilers, 1) >= FIRST_OF_COMPILERS;
+  else if (origin == FROM_OPERATORS || origin > FROM_LIBRARY) compiling = 0;
+  return compiling;
+}
+
 static enum rank rank_of(size_t size, enum guard_origin origin, int by_new) {
-  static size_t of_compilers; /* building one TensorRT engine takes many millions of blocks */
-  if (origin == FROM_LOADER) return UNGUARDED;
-  if (origin == FROM_COMPILERS && add(&of_compilers, 1) >= FIRST_OF_COMPILERS) return UNGUARDED;
+  if (origin == FROM_LOADER || is_compiling(origin)) return UNGUARDED;
   if (size >= (origin == FROM_OPERATORS ? DESCRIPTOR_SIZE : BUFFER_SIZE)) return BUFFER;
   if (origin == FROM_USER || (origin == FROM_PACKAGE && size >= LARGE_OBJECT_SIZE)) return OWN_OBJECT;
   /* What is most often borrowed from is a tensor's own record, which is large. */
@@ -239,6 +247,7 @@ static void *aligned(size_t alignment, size_t size, void *caller) {
   if (alignment < sizeof(void *)) alignment = sizeof(void *);
   /* oneDNN makes hundreds of aligned descriptors for each convolution. */
   int is_descriptor = on && size < DESCRIPTOR_SIZE && guard_origin(caller) == FROM_OPERATORS;
+  if (on && guard_origin(caller) == FROM_COMPILERS && is_compiling(FROM_COMPILERS)) return __libc_memalign(alignment, size);
   void *p = guarded(size, tight ? natural(size, alignment) : alignment, is_descriptor ? UNGUARDED : BUFFER, 1, scratch());
   return p ? p : __libc_memalign(alignment, size);
 }
