@@ -6,9 +6,12 @@ last. `bad.*` must end with the fault that its first line names.
 
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from memclinic.checks import kept_engines
+from memclinic.checks.kept_engines import Engine
 from memclinic.errors import RunnerFault
 from memclinic.running import editions, machine, programs
 from memclinic.running.build import cache as store
@@ -33,7 +36,7 @@ class Proved:
     version: str
 
 
-def run(program: Program, execute: Execute) -> Run:
+def run(program: Program, execute: Execute, engines: Mapping[str, Engine] | None = None) -> Run:
     """Run a program once all that it needs has been proved, on the edition that passed."""
     _, to_run = programs.needs_of(program)
     needs = [need for need in editions.CANDIDATES if need in to_run]
@@ -43,7 +46,7 @@ def run(program: Program, execute: Execute) -> Run:
         proved = [prove(need, execute) for need in needs]
     except Unproved as error:
         return Run(not_run=f"{UNPROVED}, so your code was not run. {error}")
-    return execute(replace(program, edition=proved[0].edition))
+    return kept_engines.run(replace(program, edition=proved[0].edition), engines or {}, execute)
 
 
 def prove(need: str, execute: Execute) -> Proved:
@@ -82,16 +85,13 @@ def _source(need: str, name: str) -> Path:
 
 def _program(need: str, name: str, edition: Edition) -> Program:
     path = _source(need, name)
-    return Program(
-        LANGUAGES[path.suffix], path.read_text(encoding="utf-8"), needs=(need,), edition=edition
-    )
+    source, limits = path.read_text(encoding="utf-8"), kept_engines.BUILD_LIMITS
+    return Program(LANGUAGES[path.suffix], source, needs=(need,), edition=edition, limits=limits)
 
 
 def _record(need: str, edition: Edition) -> Path:
     trial = [_source(need, name).read_bytes() for name in ("good", "bad")]
-    installed = Path(edition.file).stat().st_mtime_ns
-    key = store.digest(edition, installed, machine.hardware(), machine.driver_version(), trial)
-    return store.root() / "canaries" / f"{need}-{key}"
+    return store.root() / "canaries" / f"{need}-{kept_engines.key(edition, trial)}"
 
 
 def _story(run: Run) -> str:
