@@ -9,15 +9,17 @@ import numpy as np
 
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import MemoryMap, Picture
+from memclinic.running import editions
 from memclinic.running.programs import Run
 
 
 class Failure(Exception):
     """Raised by a check. Says what was tried and what was seen, and never the fix."""
 
-    def __init__(self, message: str, picture: Picture | None = None) -> None:
+    def __init__(self, message: str, picture: Picture | None = None, lines: dict[int, str] | None = None) -> None:
         super().__init__(message)
         self.picture = picture
+        self.lines = lines or {}  # as in a Fault
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,6 @@ class Exercise:
 
     @property
     def driver(self) -> tuple[Path, str]:
-        if self.language == "cpp":
+        if self.language == "cpp" or editions.CPP in self.needs:
             return self.folder / f"{self.id}.cpp", "main"
         return self.folder / "drivers.py", self.name.replace("-", "_")

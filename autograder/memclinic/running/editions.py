@@ -7,9 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
-from memclinic.running import toolchain
+from memclinic.running import installations, toolchain
 
+CPP = "tensorrt-cpp"  # the need of a C++ or CUDA program that includes NvInfer.h
 ENGINE_PYTHON = "MEMCLINIC_ENGINE_PYTHON"
 DESCRIBE_PYTHON = """
 import importlib.util, json, os, sys
@@ -29,6 +31,7 @@ class Edition:
     module: str = ""  # what `from memclinic import trt` imports
     python: str = ""  # the interpreter that has the module, if this one does not
     folders: tuple[str, ...] = ()  # what a sandbox must show for it to work
+    headers: str = ""  # for C++, the folder of NvInfer.h; `file` is then the library
 
 
 def in_this_python() -> list[Edition]:
@@ -65,9 +68,33 @@ def environment_for_another_python() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
 
+def for_cpp() -> list[Edition]:
+    return [
+        Edition(
+            found.name,
+            str(library),
+            folders=tuple(map(str, (found.headers, library.parent, library.resolve().parent))),
+            headers=str(found.headers),
+        )
+        for found in installations.find()
+        if (library := found.library)
+    ]
+
+
+def environment_for_cpp(edition: Edition | None) -> dict[str, str]:
+    """TensorRT loads its other libraries by name. A system folder is searched anyway, and must come last."""
+    if not edition or not edition.headers:
+        return {}
+    folder = Path(edition.file).parent
+    own = [] if folder.is_relative_to("/usr/lib") or folder == Path("/usr/lib64") else [str(folder)]
+    path = os.pathsep.join(filter(None, [*own, os.environ.get("LD_LIBRARY_PATH")]))
+    return {"LD_LIBRARY_PATH": path, "CUDA_MODULE_LOADING": "LAZY"}
+
+
 # By need, in order of preference. A program with several of these needs is served by the first.
 CANDIDATES: dict[str, Callable[[], list[Edition]]] = {
     "engine": lambda: in_this_python() + in_another_python(),
     "tensorrt": in_this_python,
+    CPP: for_cpp,
     "gpu": pytorch,
 }

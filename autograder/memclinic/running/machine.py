@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 
-from memclinic.running import editions, toolchain
+from memclinic.running import editions, installations, toolchain
 
 CONDA = "or install micromamba, delete .venv/ and run `make lab` again"
 
@@ -112,6 +112,20 @@ def _engine() -> Finding:
     return Finding(True, wanted)
 
 
+def _tensorrt_cpp() -> Finding:
+    if found := editions.for_cpp():
+        return Finding(True, f"{found[0].name} for C++")
+    obstacles = [installation.obstacle for installation in installations.find()]
+    if not obstacles and installations.chosen_roots():
+        obstacles = [f"{installations.ROOT} names a folder with no include/NvInfer.h."]
+    remedy = (
+        "pip's TensorRT has no headers. Install `libnvinfer-dev` (`libnvinfer-devel` with dnf) from "
+        "NVIDIA's repository, use NVIDIA's TensorRT container or JetPack, or unpack NVIDIA's tar file "
+        f"and set {installations.ROOT} to the folder that holds include/ and lib/."
+    )
+    return Finding(False, "TensorRT's C++ headers and library", " ".join([*obstacles[:1], remedy]))
+
+
 NEEDS = {
     "compiler": _compiler,
     "opencv": _opencv,
@@ -121,6 +135,7 @@ NEEDS = {
     "nvrtc": _nvrtc,
     "tensorrt": _tensorrt,
     "engine": _engine,
+    editions.CPP: _tensorrt_cpp,
 }
 
 

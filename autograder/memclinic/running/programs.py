@@ -14,7 +14,7 @@ import numpy as np
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
 from memclinic.running import channel, editions, machine
-from memclinic.running.build import builds, cells
+from memclinic.running.build import builds, cells, tensorrt
 from memclinic.running.editions import Edition
 from memclinic.running.reports import compile_errors, diagnosis, sanitizer, sites
 from memclinic.running.reports.faults import Fault
@@ -47,7 +47,8 @@ class Program:
     def is_native(self) -> bool:
         """Whether it is built into an executable. Bare kernels are compiled inside a Python child."""
         whole_program = not self.driver and re.search(r"\bint\s+main\s*\(", self.source)
-        return self.language == "cpp" or self.language == "cuda" and bool(whole_program)
+        in_engine = editions.CPP in self.needs
+        return self.language == "cpp" or self.language == "cuda" and bool(whole_program or in_engine)
 
     @property
     def filename(self) -> str:
@@ -131,7 +132,7 @@ def sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) 
     """Run a CUDA program again under compute-sanitizer, if there is one, to find the kernel's line."""
     if not (command := sanitizer.command()):
         return fault
-    env = {**os.environ, "CLINIC_GUARD": "0"}
+    env = {**os.environ, **editions.environment_for_cpp(program.edition), "CLINIC_GUARD": "0"}
     ending = run_command(
         [*command, executable, *program.arguments], program.cwd or executable.parent, env, limits
     )
@@ -146,6 +147,8 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
     """What it takes to build the program, and to run it."""
     if not program.is_native:
         return ["nvrtc"] if program.language == "cuda" else [], list(program.needs)
+    if editions.CPP in program.needs:
+        return ["compiler", editions.CPP, "nvcc"], ["gpu", *program.needs]
     text = program.source + (program.driver[0].read_text() if program.driver else "")
     to_build = ["compiler", "opencv"] if builds.uses_opencv(text) else ["compiler"]
     if program.language == "cuda":
@@ -155,9 +158,18 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
     return to_build, list(program.needs)
 
 
+def cpp_edition(program: Program) -> Edition:
+    """With no GPU none can be proved, but any will show a program's compile errors."""
+    return program.edition or editions.for_cpp()[0]
+
+
 def _build(program: Program, executable: Path, announce: builds.Announce) -> Fault | None:
     source = executable.with_name(program.filename)
     source.write_text(program.source, errors="replace")
+    if editions.CPP in program.needs:
+        driver = program.driver[0] if program.driver else None
+        failure = tensorrt.build(source, driver, executable, cpp_edition(program), announce)
+        return failure and compile_errors.explain(failure, program.filename, bool(driver))
     # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
     link = "gpu" not in program.needs or not machine.lacking(["gpu"])
     failure = cells.build(
@@ -190,6 +202,7 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
     env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     if program.edition and program.edition.module:
         env["MEMCLINIC_TENSORRT"] = program.edition.module
+        env |= editions.environment_for_cpp(program.edition)
     cwd = program.cwd or folder / "work"
     if executable:
         return run_command([executable, *program.arguments], cwd, env, limits)
@@ -233,7 +246,8 @@ def _interpret(
         output=_interleave(ending.output, pictures_in(events, where)),
         buffers=buffers,
         arrays={name: channel.array_of(event) for name, event in named("elements").items()},
-        values={name: event["value"] for name, event in named("value").items()},
+        values={name: event["value"] for name, event in named("value").items()}
+        | {name: where.all_lines(event["site"]) for name, event in named("lines").items()},
         instead={
             name: str(e.get("instead", "an undefined tensor"))
             for name, e in located.items()

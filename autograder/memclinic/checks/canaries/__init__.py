@@ -35,9 +35,9 @@ class Proved:
 
 def run(program: Program, execute: Execute) -> Run:
     """Run a program once all that it needs has been proved, on the edition that passed."""
-    _, to_run = programs.needs_of(program)
+    to_build, to_run = programs.needs_of(program)
     needs = [need for need in editions.CANDIDATES if need in to_run]
-    if not needs or machine.lacking(to_run):
+    if not needs or machine.lacking(to_run + to_build):
         return execute(program)
     try:
         proved = [prove(need, execute) for need in needs]

@@ -47,6 +47,8 @@ extern __thread void **guard_frame, **guard_return_slot;
  * `memclinic run`, all that was done when the process began. */
 void guard_start(int native);
 int guard_is_on(void);
+/* From now on, guard only what the program allocates itself, and leave the libraries at full speed. */
+void guard_only_own_blocks(void);
 /* How many blocks deserved pages of their own and could not have them. */
 size_t guard_missed(void);
 

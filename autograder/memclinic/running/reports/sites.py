@@ -25,6 +25,10 @@ class Sites:
         frames = (self.lines[frame] for frame in site["frames"] if frame in self.lines)
         return int(site["line"]) or next(frames, 0)
 
+    def all_lines(self, site: Site) -> list[int]:
+        """Each of the learner's lines at a site, innermost first."""
+        return list(dict.fromkeys(self.lines[f] for f in site["frames"] if f in self.lines))
+
     def doing(self, site: Site) -> str | None:
         return self.steps[site["step"] - 1] if 0 < site["step"] <= len(self.steps) else None
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from memclinic.errors import RunnerFault
-from memclinic.running import machine, programs, toolchain
-from memclinic.running.build import builds
+from memclinic.running import editions, machine, programs, toolchain
+from memclinic.running.build import builds, tensorrt
 from memclinic.running.programs import Program, Run
 from memclinic.running.sandbox import mounts
 from memclinic.running.supervision.processes import MB
@@ -61,7 +61,9 @@ class Sandbox:
     def run(self, program: Program) -> Run:
         # The shared build products are read-only inside, so that no answer can alter them.
         to_build, _ = programs.needs_of(program)
-        if "compiler" in to_build and not machine.lacking(to_build):
+        if editions.CPP in to_build and not machine.lacking(to_build):
+            tensorrt.prepare(programs.cpp_edition(program))
+        elif "compiler" in to_build and not machine.lacking(to_build):
             builds.prepare(program.source)
         reusable = False
         try:

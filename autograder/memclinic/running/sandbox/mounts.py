@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from memclinic import resources
-from memclinic.running import editions, machine, toolchain
+from memclinic.running import editions, installations, machine, toolchain
 from memclinic.running.build import builds
 from memclinic.running.build import cache as store
 from memclinic.running.supervision.processes import MB
@@ -25,6 +25,7 @@ SEARCH_PATHS = [
     "LIBRARY_PATH",
     "LD_LIBRARY_PATH",
     "CUDA_HOME",
+    installations.ROOT,
 ]
 CHOICES = [
     "MEMCLINIC_CXX",

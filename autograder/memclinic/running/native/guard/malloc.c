@@ -30,7 +30,7 @@ struct device_block {
 static size_t live, ever, library_objects, missed;
 static size_t peak, peak_least = SIZE_MAX; /* following the peak is slow, so it is off until asked for */
 static struct device_block *device_blocks;
-static int on;
+static int on, only_own;
 static PER_THREAD int tight;
 static PER_THREAD int uncounted;
 
@@ -47,6 +47,7 @@ void guard_start_allocator(void) {
 }
 
 int guard_is_on(void) { return on; }
+void guard_only_own_blocks(void) { only_own = 1; }
 size_t guard_missed(void) { return missed; }
 void guard_tighten(int value) { tight = value; }
 void guard_pause_counting(void) { uncounted++; }
@@ -195,6 +196,7 @@ static void *allocate(size_t size, void *caller, int by_new, enum filling fillin
   if (!on) return NULL;
   enum guard_origin origin = guard_origin(caller);
   int own = origin == FROM_USER;
+  if (only_own && !own) return NULL;
   /* Optimised code counts on 16 bytes of alignment, and only what we built is known not to be. */
   size_t alignment = guard_in_executable(caller) || (own && size < 16) ? natural(size, 16) : 16;
   return guarded(size, alignment, rank_of(size, origin, by_new), own, filling == POISON && !own ? ANYTHING : filling);
@@ -235,6 +237,7 @@ void *realloc(void *old, size_t size) {
 
 static void *aligned(size_t alignment, size_t size, void *caller) {
   if (alignment < sizeof(void *)) alignment = sizeof(void *);
+  if (only_own && guard_origin(caller) != FROM_USER) return __libc_memalign(alignment, size);
   /* oneDNN makes hundreds of aligned descriptors for each convolution. */
   int is_descriptor = on && size < DESCRIPTOR_SIZE && guard_origin(caller) == FROM_OPERATORS;
   void *p = guarded(size, tight ? natural(size, alignment) : alignment, is_descriptor ? UNGUARDED : BUFFER, 1, scratch());

@@ -1,0 +1,1 @@
+int main() { return trial::runLayer(clinic::makeLayer<LeakyRelu>, "slope"); }

@@ -1,0 +1,53 @@
+#include <stdexcept>
+
+namespace driver {
+
+trial::Plans build() {
+  clinic::registerGain();
+  nvinfer1::Dims shape = trial::input("x").shape;
+  nvinfer1::Dims4 largest(shape.d[0], shape.d[1], shape.d[2], shape.d[3]);
+  std::unique_ptr<nvinfer1::IBuilder> kept(nvinfer1::createInferBuilder(clinic::logger()));  // so that it starts once
+  trial::Plans plans;
+  for (float gain : trial::input("gains").values)
+    plans.push_back(clinic::buildPlan("Gain", {{"gain", &gain, sizeof gain}}, largest));
+  return plans;
+}
+
+void infer(Model& model, const std::string& name) {
+  trial::Array x = trial::input("x");
+  trial::follow(model.context());
+  trial::record(name, {x.shape, clinic::infer(model.context(), x.shape, x.values)});
+}
+
+void use(const trial::Plans& plans) {
+  clinic::registerGain();
+  trial::followDeaths(plans[0]);
+  auto doing = [](const char* what) {
+    trial::step(what);
+    trial::text("doing", what);
+  };
+  {
+    doing("making a Model and running it");
+    Model model(plans[0]);
+    infer(model, "first");
+
+    doing("reloading the Model with another engine");
+    model.reload(plans[1]);
+    infer(model, "reloaded");
+    trial::number("alive after reloading", trial::survivors());
+
+    doing("reloading the Model from a damaged file, and running it again");
+    try {
+      model.reload(clinic::Plan(1000, 'x'));
+    } catch (const std::runtime_error& error) {
+      trial::text("refusal", error.what());
+    }
+    infer(model, "after the damaged file");
+    doing("destroying the Model");
+  }
+  trial::number("alive at the end", trial::survivors());
+}
+
+}  // namespace driver
+
+int main() { return trial::run(driver::build, driver::use); }

@@ -1,0 +1,136 @@
+#include "trial.h"
+
+#include <execinfo.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "events.h"
+
+extern "C" char __executable_start;
+
+using clinic::require;
+using clinic::detail::json_string;
+using clinic::detail::send;
+
+namespace trial {
+namespace {
+
+constexpr char BUILDING[] = "CLINIC_BUILDING";
+
+// A builder makes hundreds of thousands of blocks, and guarding them would take most of the run.
+__attribute__((constructor)) void spareTensorRT() { guard_only_own_blocks(); }
+
+std::filesystem::path program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::filesystem::path inputFile(const std::string& name) { return program().replace_filename("inputs") / name; }
+std::filesystem::path planFile(size_t index) { return program().replace_filename("plan-" + std::to_string(index)); }
+std::filesystem::path stepsFile() { return program().replace_filename("builder-steps"); }
+
+void value(const std::string& name, const std::string& json) {
+  send("value", ",\"name\":" + json_string(name) + ",\"value\":" + json);
+}
+
+void save(const Plans& plans) {
+  for (size_t i = 0; i < plans.size(); i++)
+    require(bool(std::ofstream(planFile(i), std::ios::binary).write(plans[i].data(), plans[i].size()).flush()), "saving");
+  std::ofstream(stepsFile()) << guard_step;
+}
+
+Plans load() {
+  Plans plans;
+  for (size_t i = 0; std::filesystem::exists(planFile(i)); i++) {
+    clinic::Plan& plan = plans.emplace_back(std::filesystem::file_size(planFile(i)));
+    std::ifstream(planFile(i), std::ios::binary).read(plan.data(), plan.size());
+  }
+  std::ifstream(stepsFile()) >> guard_step;  // the parent numbers the steps of both processes in one row
+  return plans;
+}
+
+// If the builder fails, it has reported why, and this process ends in the same way.
+void buildInAnotherProcess() {
+  std::string path = program();
+  char* arguments[] = {path.data(), nullptr};
+  pid_t builder;
+  setenv(BUILDING, "1", 1);
+  require(posix_spawn(&builder, path.c_str(), nullptr, nullptr, arguments, environ) == 0, "posix_spawn");
+  require(cudaFree(nullptr), "starting CUDA");  // meanwhile, as it takes up to a second
+  int status = 0;
+  while (waitpid(builder, &status, 0) < 0 && errno == EINTR) {}
+  if (WIFSIGNALED(status)) {
+    signal(WTERMSIG(status), SIG_DFL);
+    raise(WTERMSIG(status));
+  }
+  if (status != 0 || !std::filesystem::exists(stepsFile())) _exit(WEXITSTATUS(status));
+}
+
+bool guardSees() {
+  char* block = new char[5];
+  const void* volatile address = block;
+  delete[] block;
+  return !guard_readable(address);
+}
+
+}  // namespace
+
+bool hasInput(const std::string& name) { return std::filesystem::exists(inputFile(name)); }
+
+Array input(const std::string& name) {
+  std::ifstream file(inputFile(name), std::ios::binary);
+  std::string dtype;
+  Array array{};
+  file >> dtype >> array.shape.nbDims;
+  require(dtype == "float32", "reading an input");
+  for (int axis = 0; axis < array.shape.nbDims; axis++) file >> array.shape.d[axis];
+  file.get();
+  array.values.resize(clinic::volume(array.shape));
+  file.read(reinterpret_cast<char*>(array.values.data()), array.values.size() * sizeof(float));
+  return array;
+}
+
+void step(const std::string& doing) {
+  send("step", ",\"doing\":" + json_string(doing));
+  guard_step++;
+}
+
+void record(const std::string& name, const Array& array) {
+  std::string shape;
+  for (int axis = 0; axis < array.shape.nbDims; axis++) shape += (axis ? "," : "") + std::to_string(array.shape.d[axis]);
+  send("elements", ",\"name\":" + json_string(name) + ",\"dtype\":\"float32\",\"shape\":[" + shape + "]",
+       {reinterpret_cast<const char*>(array.values.data()), array.values.size() * sizeof(float)});
+}
+
+void number(const std::string& name, double number) { value(name, std::to_string(number)); }
+void text(const std::string& name, const std::string& text) { value(name, json_string(text)); }
+
+void lines(const std::string& name) {
+  void* stack[64];
+  std::string frames;
+  for (int i = 0, depth = backtrace(stack, 64); i < depth; i++)
+    if (guard_in_executable(stack[i]))
+      frames += (frames.empty() ? "" : ",") + std::to_string(static_cast<char*>(stack[i]) - &__executable_start - 1);
+  send("lines", ",\"name\":" + json_string(name) + ",\"site\":{\"line\":0,\"step\":0,\"frames\":[" + frames + "]}");
+}
+
+void finish() {
+  send("complete");
+  _exit(0);
+}
+
+int run(Plans (*build)(), void (*use)(const Plans&)) {
+  if (getenv(BUILDING)) {
+    save(build());
+    return 0;
+  }
+  if (guardSees()) send("canary");
+  // A second run, under compute-sanitizer, finds the engine already there.
+  if (!std::filesystem::exists(stepsFile())) buildInAnotherProcess();
+  use(load());
+  send("complete");
+  return 0;
+}
+
+}  // namespace trial

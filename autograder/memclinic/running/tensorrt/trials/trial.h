@@ -1,0 +1,42 @@
+// What the drivers of checks that run an engine report with. Like native/probe.h, but without libtorch,
+// which would take seconds to load. Drivers judge nothing.
+#pragma once
+#include <clinic/engine.h>
+
+#include <string>
+
+namespace trial {
+
+struct Array {
+  nvinfer1::Dims shape;
+  std::vector<float> values;
+};
+
+Array input(const std::string& name);
+bool hasInput(const std::string& name);
+
+// Say what the check does next, so that "The check was <doing>" reads well.
+void step(const std::string& doing);
+void record(const std::string& name, const Array& array);
+void number(const std::string& name, double value);
+void text(const std::string& name, const std::string& value);
+// Report the answer's lines that are running now, innermost first.
+void lines(const std::string& name);
+
+using Plans = std::vector<clinic::Plan>;
+
+// Call `build` in one process, and give what it saved to `use` in another. This is all of main().
+int run(Plans (*build)(), void (*use)(const Plans&));
+// End the run now, when going on could only crash it.
+[[noreturn]] void finish();
+
+// layers.cpp: the whole trial of a clinic::Layer that has one float field.
+int runLayer(clinic::MakeLayer make, const char* field);
+
+// deaths.cpp: follows the deletion of runtimes, engines and contexts. If one is about to go before
+// something that it made, that is reported as "too early", and the run ends.
+void followDeaths(const clinic::Plan& sample);
+void follow(nvinfer1::IExecutionContext& context);
+int survivors();  // the followed contexts and engines that have not been deleted
+
+}  // namespace trial
