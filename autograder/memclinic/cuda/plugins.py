@@ -65,6 +65,9 @@ class Plugin(*CAPABILITIES):  # type: ignore[misc]
     def on_shape_change(self, inputs: list[Any], outputs: list[Any]) -> None:
         pass
 
+    def set_tactic(self, tactic: int) -> None:
+        """The bindings require it, even of a plugin that has only the default tactic."""
+
     def attach_to_context(self, context: Any) -> Any:
         return self.clone()
 
