@@ -100,7 +100,7 @@ def test_the_wrapper_and_the_trials_compile(edition, tmp_path):
     for name in ("14-pose", "14-reload"):
         driver = catalogue.find(name).driver[0].read_text()
         sources.append(tmp_path / f"{name}.cpp")
-        sources[-1].write_text(f"{WRITTEN[name].solution}\n#include <trials/trial.h>\n{driver}")
+        sources[-1].write_text(f"{WRITTEN[name].solution}\n{driver}")
     for source in sources:
         command = [*tensorrt.compile_command(source, edition), "-fsyntax-only"]
         subprocess.run([*command, "-Werror=overloaded-virtual"], check=True)

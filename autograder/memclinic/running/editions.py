@@ -81,16 +81,6 @@ def for_cpp() -> list[Edition]:
     ]
 
 
-def environment_for_cpp(edition: Edition | None) -> dict[str, str]:
-    """TensorRT loads its other libraries by name. A system folder is searched anyway, and must come last."""
-    if not edition or not edition.headers:
-        return {}
-    folder = Path(edition.file).parent
-    own = [] if folder.is_relative_to("/usr/lib") or folder == Path("/usr/lib64") else [str(folder)]
-    path = os.pathsep.join(filter(None, [*own, os.environ.get("LD_LIBRARY_PATH")]))
-    return {"LD_LIBRARY_PATH": path, "CUDA_MODULE_LOADING": "LAZY"}
-
-
 # By need, in order of preference. A program with several of these needs is served by the first.
 CANDIDATES: dict[str, Callable[[], list[Edition]]] = {
     "engine": lambda: in_this_python() + in_another_python(),

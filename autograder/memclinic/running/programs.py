@@ -133,7 +133,7 @@ def sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) 
     """Run a CUDA program again under compute-sanitizer, if there is one, to find the kernel's line."""
     if not (command := sanitizer.command()):
         return fault
-    env = {**os.environ, **editions.environment_for_cpp(program.edition), "CLINIC_GUARD": "0"}
+    env = {**os.environ, **_for_tensorrt(program), "CLINIC_GUARD": "0"}
     ending = run_command(
         [*command, executable, *program.arguments], program.cwd or executable.parent, env, limits
     )
@@ -162,6 +162,10 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
 def cpp_edition(program: Program) -> Edition:
     """With no GPU none can be proved, but any will show a program's compile errors."""
     return program.edition or editions.for_cpp()[0]
+
+
+def _for_tensorrt(program: Program) -> dict[str, str]:
+    return tensorrt.environment(cpp_edition(program)) if editions.CPP in program.needs else {}
 
 
 def _build(program: Program, executable: Path, announce: builds.Announce) -> Fault | None:
@@ -203,7 +207,7 @@ def _execute(program: Program, folder: Path, executable: Path | None, limits: Li
     env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     if program.edition and program.edition.module:
         env["MEMCLINIC_TENSORRT"] = program.edition.module
-        env |= editions.environment_for_cpp(program.edition)
+    env |= _for_tensorrt(program)
     cwd = program.cwd or folder / "work"
     if executable:
         return run_command([executable, *program.arguments], cwd, env, limits)

@@ -1,1 +1,3 @@
+#include <trials/layers.h>
+
 int main() { return trial::runLayer(clinic::makeLayer<Centre>, "gain"); }

@@ -1,3 +1,5 @@
+#include <trials/trial.h>
+
 #include <stdexcept>
 
 namespace driver {

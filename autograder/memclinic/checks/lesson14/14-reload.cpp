@@ -1,15 +1,16 @@
+#include <trials/trial.h>
+
 #include <stdexcept>
 
 namespace driver {
 
 trial::Plans build() {
   clinic::registerGain();
-  nvinfer1::Dims shape = trial::input("x").shape;
-  nvinfer1::Dims4 largest(shape.d[0], shape.d[1], shape.d[2], shape.d[3]);
-  std::unique_ptr<nvinfer1::IBuilder> kept(nvinfer1::createInferBuilder(clinic::logger()));  // so that it starts once
   trial::Plans plans;
-  for (float gain : trial::input("gains").values)
-    plans.push_back(clinic::buildPlan("Gain", {{"gain", &gain, sizeof gain}}, largest));
+  for (float gain : trial::input("gains").values) {
+    clinic::Fields fields{{"gain", &gain, sizeof gain}};
+    plans.push_back(trial::keptPlan("Gain", fields, trial::input("x").shape, fields, 0));
+  }
   return plans;
 }
 

@@ -3,14 +3,16 @@
 The plugin wrapper and the trials, in running/tensorrt/, are compiled once for each edition.
 """
 
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
 from memclinic.errors import RunnerFault
-from memclinic.running import toolchain
+from memclinic.running import machine, toolchain
 from memclinic.running.build import builds, inputs
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
@@ -42,7 +44,7 @@ def build(
     unit, compiled, rule = source, program.with_suffix(".o"), program.with_suffix(".d")
     if driver:
         unit = source.with_stem("unit")
-        unit.write_text(f'#include "{source}"\n#include <trials/trial.h>\n#include "{driver}"\n')
+        unit.write_text(f'#include "{source}"\n#include "{driver}"\n')
     started = time.time_ns()
     command = [*compile_command(unit, edition), "-MD", "-MF", rule, "-o", compiled]
     ending = builds.invoke(command, program.parent, ANSWER_LIMITS)
@@ -76,6 +78,22 @@ def prepare(edition: Edition, announce: builds.Announce = builds.on_stderr) -> l
     _link_flags(edition)
     builds.search_path()
     return objects
+
+
+def environment(edition: Edition) -> dict[str, str]:
+    """For running a program. Its plans are kept among the built programs, and are dropped as they are."""
+    kept = store.root() / "programs"
+    with suppress(OSError):
+        kept.mkdir(parents=True, exist_ok=True)
+    key = store.digest(_folder(edition), machine.gpu_name(), machine.driver_version())
+    # TensorRT loads its other libraries by name. A system folder is searched anyway, and must come last.
+    folder = Path(edition.file).parent
+    own = [] if folder.is_relative_to("/usr/lib") or folder == Path("/usr/lib64") else [str(folder)]
+    return {
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, [*own, os.environ.get("LD_LIBRARY_PATH")])),
+        "CUDA_MODULE_LOADING": "LAZY",
+        "CLINIC_PLANS": str(kept / f"{key}-"),
+    }
 
 
 def wrapper(edition: Edition) -> Path:

@@ -29,7 +29,7 @@ ILogger& logger() {
   return *printer;
 }
 
-Plan buildPlan(const char* plugin, const Fields& fields, const Dims4& largest) {
+Plan buildPlan(const char* plugin, const Fields& fields, const Dims& largest) {
   std::unique_ptr<IBuilder> builder(createInferBuilder(logger()));
   require(builder != nullptr, "createInferBuilder");
   std::unique_ptr<INetworkDefinition> network(createNetwork(*builder));

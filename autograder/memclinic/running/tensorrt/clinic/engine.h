@@ -16,7 +16,7 @@ nvinfer1::ILogger& logger();
 void registerGain();
 
 // An engine of one registered plugin, from "x" to "y", for any four sizes up to `largest`.
-Plan buildPlan(const char* plugin, const Fields& fields, const nvinfer1::Dims4& largest);
+Plan buildPlan(const char* plugin, const Fields& fields, const nvinfer1::Dims& largest);
 
 class Engine {
  public:

@@ -1,5 +1,7 @@
 // Builds an engine around an answer's layer, loads it in another process, and runs it in several ways.
 // Its inputs are "x0", "x1" and so on, the least of them last, and "values": the field's, and another.
+#include "layers.h"
+
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -140,7 +142,7 @@ struct Inference {
     require(cudaDeviceSynchronize(), "waiting for the engine");
     record(name, {x.shape, out.download()});
     number(name + " status", status);
-    number(name + " input written", in.download() != x.values || in.marginsWritten());
+    number(name + " input written", std::memcmp(in.download().data(), x.values.data(), bytes) || in.marginsWritten());
     number(name + " output overrun", out.marginsWritten());
     number(name + " workspace overrun", workspace.marginsWritten());
   }
@@ -175,7 +177,11 @@ Plans build() {
   step("building an engine around your layer, and saving it");
   require(clinic::registerPlugin<Watched>("Answer"), "registerPlugin");
   float value = input("values").values[0];
-  return {clinic::buildPlan("Answer", {{fieldName, &value, sizeof value}}, largest(images()))};
+  clinic::Fields fields{{fieldName, &value, sizeof value}};
+  // As in a builder, what is saved is a clone whose original has gone.
+  std::unique_ptr<clinic::Layer> clone(Watched(fields).clone());
+  Dims4 sizes = largest(images());
+  return {keptPlan("Answer", fields, sizes, clone->getFieldsToSerialize(), clone->getWorkspaceSize(sizes))};
 }
 
 void use(const Plans& plans) {

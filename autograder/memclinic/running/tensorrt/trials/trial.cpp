@@ -22,7 +22,7 @@ namespace {
 
 constexpr char BUILDING[] = "CLINIC_BUILDING";
 
-// A builder makes hundreds of thousands of blocks, and guarding them would take most of the run.
+// With TensorRT's own blocks guarded, loading even a tiny engine takes over half a minute.
 __attribute__((constructor)) void spareTensorRT() { guard_only_own_blocks(); }
 
 std::filesystem::path program() { return std::filesystem::read_symlink("/proc/self/exe"); }
@@ -34,18 +34,23 @@ void value(const std::string& name, const std::string& json) {
   send("value", ",\"name\":" + json_string(name) + ",\"value\":" + json);
 }
 
+bool write(const std::filesystem::path& file, const clinic::Plan& plan) {
+  return bool(std::ofstream(file, std::ios::binary).write(plan.data(), plan.size()).flush());
+}
+
+clinic::Plan read(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
 void save(const Plans& plans) {
-  for (size_t i = 0; i < plans.size(); i++)
-    require(bool(std::ofstream(planFile(i), std::ios::binary).write(plans[i].data(), plans[i].size()).flush()), "saving");
+  for (size_t i = 0; i < plans.size(); i++) require(write(planFile(i), plans[i]), "saving the engine");
   std::ofstream(stepsFile()) << guard_step;
 }
 
 Plans load() {
   Plans plans;
-  for (size_t i = 0; std::filesystem::exists(planFile(i)); i++) {
-    clinic::Plan& plan = plans.emplace_back(std::filesystem::file_size(planFile(i)));
-    std::ifstream(planFile(i), std::ios::binary).read(plan.data(), plan.size());
-  }
+  for (size_t i = 0; std::filesystem::exists(planFile(i)); i++) plans.push_back(read(planFile(i)));
   std::ifstream(stepsFile()) >> guard_step;  // the parent numbers the steps of both processes in one row
   return plans;
 }
@@ -113,6 +118,26 @@ void lines(const std::string& name) {
     if (guard_in_executable(stack[i]))
       frames += (frames.empty() ? "" : ",") + std::to_string(static_cast<char*>(stack[i]) - &__executable_start - 1);
   send("lines", ",\"name\":" + json_string(name) + ",\"site\":{\"line\":0,\"step\":0,\"frames\":[" + frames + "]}");
+}
+
+clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nvinfer1::Dims& largest,
+                      const clinic::Fields& saved, size_t workspace) {
+  std::string contents = std::string(plugin) + " " + std::to_string(workspace);
+  for (int axis = 0; axis < largest.nbDims; axis++) contents += " " + std::to_string(largest.d[axis]);
+  for (const clinic::Field& field : saved) {
+    contents += " " + json_string(field.name) + std::to_string(field.bytes) + " ";
+    contents.append(static_cast<const char*>(field.data), field.bytes);
+  }
+  std::string file = getenv("CLINIC_PLANS") + std::to_string(std::hash<std::string>{}(contents));
+  if (clinic::Plan kept = read(file); !kept.empty()) return kept;
+
+  // While one builder lives, the next starts at once.
+  static nvinfer1::IBuilder* first = nvinfer1::createInferBuilder(clinic::logger());
+  require(first != nullptr, "createInferBuilder");
+  clinic::Plan plan = clinic::buildPlan(plugin, fields, largest);
+  std::string part = file + "." + std::to_string(getpid());
+  if (write(part, plan)) std::rename(part.c_str(), file.c_str());  // a full or read-only cache costs only time
+  return plan;
 }
 
 void finish() {

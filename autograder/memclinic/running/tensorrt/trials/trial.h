@@ -27,11 +27,12 @@ using Plans = std::vector<clinic::Plan>;
 
 // Call `build` in one process, and give what it saved to `use` in another. This is all of main().
 int run(Plans (*build)(), void (*use)(const Plans&));
+// As clinic::buildPlan, for a plugin that will save `saved` and ask for `workspace` bytes. A builder takes
+// seconds to start, so a plan is kept, and is used again while all that goes into it stays the same.
+clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nvinfer1::Dims& largest,
+                      const clinic::Fields& saved, size_t workspace);
 // End the run now, when going on could only crash it.
 [[noreturn]] void finish();
-
-// layers.cpp: the whole trial of a clinic::Layer that has one float field.
-int runLayer(clinic::MakeLayer make, const char* field);
 
 // deaths.cpp: follows the deletion of runtimes, engines and contexts. If one is about to go before
 // something that it made, that is reported as "too early", and the run ends.

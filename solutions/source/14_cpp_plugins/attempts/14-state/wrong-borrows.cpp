@@ -1,0 +1,32 @@
+// fails: use-after-free
+#include <clinic/fields.h>
+
+struct Settings {
+  size_t channels;
+  float limit;
+  float* slopes;
+};
+
+class Activation {
+ public:
+  explicit Activation(const clinic::Fields& fields) {
+    const clinic::Field* slopes = clinic::findField(fields, "slopes");
+    settings_.channels = slopes->bytes / sizeof(float);
+    settings_.limit = *static_cast<const float*>(clinic::findField(fields, "limit")->data);
+    settings_.slopes = (float*)slopes->data;
+  }
+
+  Activation* clone() const { return new Activation(*this); }
+
+  clinic::Fields getFieldsToSerialize() {
+    return {{"slopes", settings_.slopes, settings_.channels * sizeof(float)},
+            {"limit", &settings_.limit, sizeof(float)}};
+  }
+
+  size_t channels() const { return settings_.channels; }
+  float slope(size_t channel) const { return settings_.slopes[channel]; }
+  float limit() const { return settings_.limit; }
+
+ private:
+  Settings settings_;
+};
