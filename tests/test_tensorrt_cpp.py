@@ -84,7 +84,9 @@ def test_a_root_without_headers_is_named(lay_out):
 def each_edition(wanted=lambda major: True):
     found = [found for found in installations.find() if found.version >= installations.OLDEST]
     cases = [
-        pytest.param(Edition(f.name, str(f.headers / "NvInfer.h"), headers=str(f.headers)), id=f.name)
+        pytest.param(
+            Edition(f.name, str(f.headers / "NvInfer.h"), headers=str(f.headers)), id=f.name
+        )
         for f in found
         if wanted(f.version[0])
     ]

@@ -13,6 +13,8 @@ def _tried(need: str) -> machine.Finding:
     found = machine.find(need)
     if not found.present or need not in editions.CANDIDATES:
         return found
+    if need == editions.CPP and machine.lacking(["gpu", "nvcc"]):  # their own lines say so
+        return found
     try:
         proved = canaries.prove(need, programs.run)
     except canaries.Unproved as error:

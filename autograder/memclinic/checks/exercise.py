@@ -16,7 +16,9 @@ from memclinic.running.programs import Run
 class Failure(Exception):
     """Raised by a check. Says what was tried and what was seen, and never the fix."""
 
-    def __init__(self, message: str, picture: Picture | None = None, lines: dict[int, str] | None = None) -> None:
+    def __init__(
+        self, message: str, picture: Picture | None = None, lines: dict[int, str] | None = None
+    ) -> None:
         super().__init__(message)
         self.picture = picture
         self.lines = lines or {}  # as in a Fault

@@ -105,5 +105,7 @@ def _apply(check: Check, seen: Seen) -> Result:
     try:
         check(seen)
     except Failure as failure:
-        return Result(contract, Fault(check.__name__, "", str(failure), failure.lines, failure.picture))
+        return Result(
+            contract, Fault(check.__name__, "", str(failure), failure.lines, failure.picture)
+        )
     return Result(contract, None)

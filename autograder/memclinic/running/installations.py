@@ -54,11 +54,15 @@ def find() -> list[Installation]:
     found: dict[Path, Installation] = {}
     for root in chosen_roots() + SYSTEM_ROOTS:
         places = [root / name for name in (f"lib/{architecture}", "lib64", "lib")]
-        libraries = tuple(file for place in places for file in sorted(place.glob("libnvinfer.so.*")))
+        libraries = tuple(
+            file for place in places for file in sorted(place.glob("libnvinfer.so.*"))
+        )
         for headers in (root / "include" / architecture, root / "include"):
             if os.path.isfile(headers / "NvInfer.h"):
                 usable = tuple(filter(os.path.isfile, libraries))
-                found.setdefault(headers.resolve(), Installation(headers, _version(headers), usable))
+                found.setdefault(
+                    headers.resolve(), Installation(headers, _version(headers), usable)
+                )
     return list(found.values())
 
 

@@ -49,7 +49,9 @@ class Program:
         """Whether it is built into an executable. Bare kernels are compiled inside a Python child."""
         whole_program = not self.driver and re.search(r"\bint\s+main\s*\(", self.source)
         in_engine = editions.CPP in self.needs
-        return self.language == "cpp" or self.language == "cuda" and bool(whole_program or in_engine)
+        return (
+            self.language == "cpp" or self.language == "cuda" and bool(whole_program or in_engine)
+        )
 
     @property
     def filename(self) -> str:

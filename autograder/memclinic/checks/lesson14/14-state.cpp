@@ -46,12 +46,13 @@ void report(const Activation& activation, int index, const std::string& stage) {
 
 void handOver() {
   std::unique_ptr<Activation> objects[2];
-  probe::step("making two objects, freeing their fields, and reading their settings");
+  probe::step("making two objects from fields");
   for (int i : {0, 1}) {
     at::Tensor slopes = probe::tensor("slopes " + std::to_string(i)), limits = probe::tensor("limits");
     objects[i] = makeFrom(copyOf({{"slopes", slopes.data_ptr(), slopes.nbytes()},
                                   {"limit", limits.data_ptr<float>() + i, sizeof(float)}}));
   }
+  probe::step("reading their settings");
   for (int i : {0, 1}) report(*objects[i], i, "as made");
 
   probe::step("cloning an object, and deleting the original");

@@ -108,7 +108,9 @@ def _expect_refusal(seen: Seen, name: str, tried: str) -> None:
 def names_a_missing_tensor(seen: Seen) -> None:
     """For an output that is no tensor of the network, it throws an error that names it."""
     for name in ("prob", "backbone"):
-        _expect_refusal(seen, name, f'The output "{name}" was asked for, and no tensor has that name.')
+        _expect_refusal(
+            seen, name, f'The output "{name}" was asked for, and no tensor has that name.'
+        )
 
 
 @pose.check
@@ -149,6 +151,7 @@ reload = Exercise(
     2,
     lambda rng: {"x": floats(rng, 1, 3, 5, 7), "gains": _gains(rng, 2)},
     IN_AN_ENGINE,
+    crash_lead="See whether the Model still had a context at that moment.",
 )
 
 
@@ -188,7 +191,10 @@ def frees_the_old_engine(seen: Seen) -> None:
         ("alive at the end", "After the Model was destroyed", 0),
     ):
         extra = seen[name] - needed
-        expect(extra <= 0, f"{event}, {extra:.0f} of the old engines and contexts had not been destroyed.")
+        expect(
+            extra <= 0,
+            f"{event}, {extra:.0f} of the old engines and contexts had not been destroyed.",
+        )
 
 
 def _centred(image: np.ndarray, gain: float) -> np.ndarray:

@@ -108,7 +108,14 @@ def compile_command(source: Path, edition: Edition) -> list[str | Path]:
         nvcc = toolchain.cuda_tool("nvcc") or "nvcc"
         shared += ["-lineinfo", f"-Xcompiler={HOST_FLAGS}", "-Wno-deprecated-declarations"]
         return [nvcc, *shared, f"-I{builds.NATIVE}", "-c", source]
-    return [builds.compiler(), *builds.flags(), *shared, "-Wno-deprecated-declarations", "-c", source]
+    return [
+        builds.compiler(),
+        *builds.flags(),
+        *shared,
+        "-Wno-deprecated-declarations",
+        "-c",
+        source,
+    ]
 
 
 def _link_flags(edition: Edition) -> list[str | Path]:
