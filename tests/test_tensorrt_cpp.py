@@ -127,18 +127,13 @@ def test_the_rtx_builder_puts_the_v3_wrapper_in_an_engine(edition, tmp_path):
 import sys
 import numpy as np
 from memclinic import trt
-from memclinic.cuda.engines import build, new_network
+from memclinic.cuda.engines import build, onnx_model, parse
 
-registry, factor = trt.get_plugin_registry(), np.float32(0.3217).tobytes()
-builder, network = new_network()
-assert registry.load_library(sys.argv[1])
-fields = trt.PluginFieldCollection([trt.PluginField("factor", factor, trt.PluginFieldType.UNKNOWN)])
-plugin = registry.get_creator("Scale", "1", "").create_plugin("node", fields, trt.TensorRTPhase.BUILD)
-x = network.add_input("x", trt.float32, (1, 64, 224, 224))
-y = network.add_plugin_v3([x], [], plugin).get_output(0)
-network.mark_output(y)
-assert (y.shape, y.dtype) == (x.shape, x.dtype)
-assert factor in build(builder, network)
+assert trt.get_plugin_registry().load_library(sys.argv[1])
+graph = "net (float[1,64,224,224] x) => (float[N,C,H,W] y) { y = clinic.Scale<factor = 0.3217>(x) }"
+builder, network, parser = parse(onnx_model(graph))
+assert network.get_output(0).shape == (1, 64, 224, 224)
+assert np.float32(0.3217).tobytes() in build(builder, network)
 """
     with_v3_library(edition, tmp_path, code)
 

@@ -19,6 +19,14 @@ struct Scale : clinic::Layer {
   }
 };
 
+// TensorRT-RTX takes plugins only from its ONNX parser, which passes on the attributes that are listed.
+struct ForTheParser : clinic::Creator {
+  PluginField factor{"factor", nullptr, PluginFieldType::kFLOAT32, 1};
+  PluginFieldCollection names{1, &factor};
+  ForTheParser() : Creator("Scale", clinic::makeLayer<Scale>) {}
+  const PluginFieldCollection* getFieldNames() noexcept override { return &names; }
+};
+
 IPluginV3OneRuntime& runtimePart(IPluginV3* plugin) {
   return *static_cast<IPluginV3OneRuntime*>(plugin->getCapabilityInterface(PluginCapabilityType::kRUNTIME));
 }
@@ -28,7 +36,7 @@ IPluginV3OneRuntime& runtimePart(IPluginV3* plugin) {
 extern "C" void setLoggerFinder(ILoggerFinder*) {}
 
 extern "C" IPluginCreatorInterface* const* getCreators(int32_t& count) {
-  static clinic::Creator creator("Scale", clinic::makeLayer<Scale>);
+  static ForTheParser creator;
   static IPluginCreatorInterface* creators[] = {&creator};
   count = 1;
   return creators;

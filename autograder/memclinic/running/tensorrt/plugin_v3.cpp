@@ -81,13 +81,16 @@ class Creator : public IPluginCreatorV3One {
   const char* getPluginName() const noexcept override { return name_.c_str(); }
   const char* getPluginVersion() const noexcept override { return "1"; }
   const char* getPluginNamespace() const noexcept override { return ""; }
-  const PluginFieldCollection* getFieldNames() noexcept override { return &no_names_; }  // only a parser asks
+  const PluginFieldCollection* getFieldNames() noexcept override { return &no_names_; }  // list them for a parser
 
-  // The length of a field of type kUNKNOWN is in bytes, and addPlugin makes no other type.
   IPluginV3* createPlugin(const char*, const PluginFieldCollection* given, TensorRTPhase) noexcept override {
     Fields fields;
-    for (int32_t i = 0; i < given->nbFields; i++)
-      fields.push_back({given->fields[i].name, given->fields[i].data, size_t(given->fields[i].length)});
+    for (int32_t i = 0; i < given->nbFields; i++) {
+      // `length` counts elements. They are bytes in our own fields, and floats in an ONNX node's.
+      const PluginField& field = given->fields[i];
+      size_t itemsize = field.type == PluginFieldType::kFLOAT32 ? sizeof(float) : 1;
+      fields.push_back({field.name, field.data, field.length * itemsize});
+    }
     return new Plugin(name_, make_(fields));
   }
 
