@@ -176,7 +176,7 @@ def _build(program: Program, executable: Path, announce: builds.Announce) -> Fau
     if editions.CPP in program.needs:
         driver = program.driver[0] if program.driver else None
         failure = tensorrt.build(source, driver, executable, cpp_edition(program), announce)
-        return failure and compile_errors.explain(failure, program.filename, bool(driver))
+        return compile_errors.explain(failure, program.filename, bool(driver)) if failure else None
     # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
     link = "gpu" not in program.needs or not machine.lacking(["gpu"])
     failure = cells.build(
