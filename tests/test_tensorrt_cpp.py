@@ -17,6 +17,7 @@ from memclinic.checks.judge import judge
 from memclinic.running import editions, installations, machine
 from memclinic.running.build import builds, tensorrt
 from memclinic.running.editions import Edition
+from memclinic.running.reports.memory_faults import meaning_of
 from memclinic.running.sandbox import box
 
 NO_HEADERS = "Not run. This needs TensorRT's C++ headers"
@@ -177,3 +178,9 @@ def test_an_engine_is_built_and_run_in_a_sandbox(sandboxing):
     assert wrong.fault.kind == "launches_on_device_memory", wrong.message
     (line,) = wrong.fault.lines
     assert "<<<" in written.starter.split("\n")[line - 1]
+
+
+def test_an_address_just_below_zero_is_called_a_null_pointer():
+    """TensorRT's `markOutput` reads there, as it casts its argument to a larger class."""
+    assert meaning_of(0xFFFFFFFFFFFFFFE8) == "That is a null pointer minus 24 bytes."
+    assert "null" not in meaning_of(0x7F0000001000)

@@ -9,6 +9,11 @@ from memclinic.checks.expect import expect
 from memclinic.running.reports.faults import annotate
 
 Reference = Callable[[np.ndarray, float], np.ndarray]
+LAUNCHES = {  # what may be wrong with one, and how its line is marked
+    "host pointer": "passes a host address",
+    "other stream": "on another stream",
+    "refused launch": "refused",
+}
 
 
 def marked(seen: Seen, event: str, label: str) -> tuple[str, dict[int, str]]:
@@ -22,9 +27,6 @@ def marked(seen: Seen, event: str, label: str) -> tuple[str, dict[int, str]]:
     return f" at line {lines[0]}", annotate((lines[0], label), *callers)
 
 
-LAUNCHES = ("host pointer", "other stream", "refused launch")
-
-
 def expect_output(
     seen: Seen, name: str, wanted: np.ndarray, tried: str, lines: dict[int, str] | None = None
 ) -> None:
@@ -32,7 +34,7 @@ def expect_output(
     wrong = ~np.isclose(got, wanted, rtol=1e-4, atol=1e-4)
     if wrong.any():
         first = np.unravel_index(wrong.argmax(), wrong.shape)
-        poison = " Memory that nobody wrote holds nan here." if np.isnan(got[first]) else ""
+        poison = " The check fills unused memory with nan." if np.isnan(got[first]) else ""
         raise Failure(
             f"{tried} {wrong.sum():,} of the {wrong.size:,} output values are wrong. The first, at "
             f"{list(map(int, first))}, is {got[first]:.5g} and should be {wanted[first]:.5g}.{poison}",
@@ -50,7 +52,7 @@ def launches_on_device_memory(seen: Seen) -> None:
     """Your kernels are launched, and are given no pointer to host memory."""
     expect(seen["launches"], "No kernel was launched.")
     if argument := seen.run.values.get("host pointer"):
-        at, lines = marked(seen, "host pointer", "passes a host address")
+        at, lines = marked(seen, "host pointer", LAUNCHES["host pointer"])
         raise Failure(
             f"Argument {argument} of the launch{at} is an address in host memory. The check left "
             "that kernel out, because reading there would have ruined the CUDA context.",
@@ -96,7 +98,7 @@ def checks(reference: Reference, field: str) -> list[Check]:
     """In the order in which a learner should hear of them."""
 
     def expect_result(seen: Seen, name: str, image: np.ndarray, tried: str, event: str) -> None:
-        at, lines = marked(seen, event, event)
+        at, lines = marked(seen, event, LAUNCHES.get(event, ""))
         if at and event == "refused launch":
             tried += f" CUDA refused the launch{at}: {seen[event]}."
         if at and event == "other stream":
@@ -118,7 +120,7 @@ def checks(reference: Reference, field: str) -> list[Check]:
     def shares_nothing(seen: Seen) -> None:
         """Two layers of your class can run at the same time."""
         *_, (_, image, _) = _runs(seen)
-        tried = f"A second layer, with another {field} and its own buffers, ran after each of your launches."
+        tried = f"A second layer, with another {field} and an input of nan, ran after each of your launches."
         expect_result(seen, "beside another", image, tried, "")
 
     return [

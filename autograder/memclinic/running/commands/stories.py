@@ -194,7 +194,7 @@ def _crash(event: Event, where: str) -> tuple[str, str, str]:
         return what, f"Stack overflow {where}.", "Look for endless recursion or a huge local array."
     if number in (signal.SIGSEGV, signal.SIGBUS):
         name = "Segmentation fault" if number == signal.SIGSEGV else "Bus error"
-        meaning = "That is a null pointer." if address < 4096 else "No known block lies there."
+        meaning = memory_faults.meaning_of(address)
         return "segfault", f"{name} {where}.", f"{touched} {meaning}" if what == "address" else ""
     if number == signal.SIGABRT:
         said = diagnosis.first_sentence(event["message"])

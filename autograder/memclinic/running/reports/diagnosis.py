@@ -182,11 +182,7 @@ def _signal(number: int, fault: Event | None, line: int, at: str) -> Fault:
     if number in (signal.SIGSEGV, signal.SIGBUS):
         detail = ""
         if fault and fault["what"] == "address":
-            meaning = (
-                "That is a null pointer."
-                if fault["address"] < 4096
-                else "No known block lies there."
-            )
+            meaning = memory_faults.meaning_of(fault["address"])
             detail = f"Address {fault['address']:#x} was {fault['access']}. {meaning}"
         name = "Segmentation fault" if number == signal.SIGSEGV else "Bus error"
         return Fault("segfault", f"{name}{where}.", detail, lines)

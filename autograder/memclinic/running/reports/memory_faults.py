@@ -34,6 +34,15 @@ def inside(fault: Event) -> str:
     return ""
 
 
+def meaning_of(address: int) -> str:
+    """For an address in no block. A member lies a little after its object, and a cast may step back."""
+    if address < 4096:
+        return "That is a null pointer."
+    if address >= 2**64 - 4096:
+        return f"That is a null pointer minus {2**64 - address} bytes."
+    return "No known block lies there."
+
+
 @dataclass(frozen=True)
 class Misuse:
     kind: str

@@ -178,8 +178,9 @@ Plans build() {
   require(clinic::registerPlugin<Watched>("Answer"), "registerPlugin");
   float value = input("values").values[0];
   clinic::Fields fields{{fieldName, &value, sizeof value}};
-  // As in a builder, what is saved is a clone whose original has gone.
+  // As in a builder, what is saved is a clone of a clone, whose originals have gone.
   std::unique_ptr<clinic::Layer> clone(Watched(fields).clone());
+  clone.reset(clone->clone());
   Dims4 sizes = largest(images());
   return {keptPlan("Answer", fields, sizes, clone->getFieldsToSerialize(), clone->getWorkspaceSize(sizes))};
 }

@@ -135,6 +135,9 @@ clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nv
   static nvinfer1::IBuilder* first = nvinfer1::createInferBuilder(clinic::logger());
   require(first != nullptr, "createInferBuilder");
   clinic::Plan plan = clinic::buildPlan(plugin, fields, largest);
+  // A plugin whose clones differ may have saved something else, and no other answer must get that plan.
+  for (const clinic::Field& field : saved)
+    if (!memmem(plan.data(), plan.size(), field.data, field.bytes)) return plan;
   std::string part = file + "." + std::to_string(getpid());
   if (write(part, plan)) std::rename(part.c_str(), file.c_str());  // a full or read-only cache costs only time
   return plan;
