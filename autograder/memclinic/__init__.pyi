@@ -1,6 +1,7 @@
 from .cuda.kernels import Kernel as Kernel
 from .cuda.tensorrt import trt as trt
 from .learner.standing import progress as progress
+from .memory.counting import census as census
 from .memory.pictures import draw as draw
 from .memory.pictures import show as show
 from .memory.sharing import overlap as overlap

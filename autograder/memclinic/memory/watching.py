@@ -2,8 +2,6 @@
 
 import linecache
 import sys
-import sysconfig
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +12,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from memclinic.memory import discards, hazards, operations
+from memclinic.memory import callers, discards, hazards, operations
 from memclinic.memory.buffers import tensor_layout
 from memclinic.memory.indexed_writes import FAMILIES, indexed_write
 
@@ -22,10 +20,6 @@ CONVERSIONS = {
     getattr(torch.Tensor, name)
     for name in ("to", "cuda", "cpu", "float", "double", "half", "bfloat16")
 }
-_PLUMBING = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parent}/")
-# Other modes and tensor subclasses pass an operation on through these. They did not ask for it.
-_RELAYS = ("__torch_dispatch__", "__torch_function__")
-_LIBRARIES = tuple(f"{sysconfig.get_path(name)}/" for name in ("stdlib", "purelib", "platlib"))
 
 
 class MemoryHazard(RuntimeError):
@@ -82,7 +76,7 @@ class _Conversions(TorchFunctionMode):
             frame, level = sys._getframe(1), 2
             while frame.f_code.co_name == "__torch_function__" and frame.f_back:  # other modes
                 frame, level = frame.f_back, level + 1
-            ours = frame.f_code.co_filename.startswith(_PLUMBING)
+            ours = frame.f_code.co_filename.startswith(callers.PLUMBING)
             if not ours and discards.result_is_dropped(frame, function.__name__):
                 advice = (
                     "It returns a tensor and leaves the original as it was: keep what it returns."
@@ -126,7 +120,7 @@ class _Writes(TorchDispatchMode):
             if hazard and self.found:
                 self.found(MemoryHazard(hazard.problem, hazard.fix))
             elif hazard:
-                raise MemoryHazard(hazard.problem, hazard.fix, *_users_line())
+                raise MemoryHazard(hazard.problem, hazard.fix, *callers.users_line())
         result = function(*args, **kwargs)
         if operation.name == "index":
             self.gathered, self.incremented = (_address(args[0]), _address(result)), False
@@ -173,15 +167,3 @@ class _WritesOfAProgram(_Writes):
 def _address(tensor: torch.Tensor | None) -> int:
     layout = None if tensor is None else tensor_layout(tensor)
     return layout.address if layout else -1
-
-
-def _users_line() -> tuple[str, int]:
-    """The innermost line outside installed libraries; failing that, outside PyTorch."""
-    frames = [
-        (frame.f_code.co_filename, line)
-        for frame, line in traceback.walk_stack(None)
-        if frame.f_code.co_name not in _RELAYS
-    ]
-    frames = [place for place in frames if not place[0].startswith(_PLUMBING)]
-    own = [place for place in frames if not place[0].startswith((*_LIBRARIES, "<frozen"))]
-    return (own or frames or [("", 0)])[0]
