@@ -51,11 +51,12 @@ class Census:
         paths = holders.paths_to(set(blocks))
         groups = defaultdict(list)
         for key, block in blocks.items():
-            groups[block.place, paths.get(key, UNREACHABLE)].append(block.size)
+            magnitude = block.size.bit_length()  # so that a row counts the repeats of one tensor
+            groups[block.place, paths.get(key, UNREACHABLE), magnitude].append(block.size)
         rows = sorted(groups.items(), key=lambda row: -sum(row[1]))
         total = _amount([block.size for block in blocks.values()])
         lines = [f"Still allocated: {total}. The peak was {_size(self.peak)}."]
-        for ((filename, line), path), sizes in rows[:MOST_ROWS]:
+        for ((filename, line), path, _), sizes in rows[:MOST_ROWS]:
             code = linecache.getline(filename, line).strip()
             lines.append(f"  {_amount(sizes)} from {Path(filename).name}:{line}  {code}".rstrip())
             lines.append(f"      held by {path}")

@@ -49,6 +49,7 @@ def paths_to(storages: set[int]) -> dict[int, str]:
 
 def _variables() -> Parts:
     """Those of the user's running functions and of their modules."""
+    yield "the exception that is being handled", sys.exc_info()[1]
     for frame, _ in traceback.walk_stack(sys._getframe()):
         if callers.is_users(frame.f_code.co_filename):
             names = {**frame.f_globals, **_locals(frame)}

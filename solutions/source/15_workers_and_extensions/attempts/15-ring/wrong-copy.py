@@ -1,0 +1,11 @@
+# fails: shows_what_the_camera_writes
+from multiprocessing.shared_memory import SharedMemory
+
+import numpy as np
+import torch
+
+
+def attach(name, shape, offset):
+    handle = SharedMemory(name=name)
+    array = np.ndarray(shape, np.uint8, buffer=handle.buf, offset=offset)
+    return torch.tensor(array)

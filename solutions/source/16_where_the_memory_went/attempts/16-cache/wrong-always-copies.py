@@ -1,0 +1,18 @@
+# fails: copies_only_parts
+class FeatureCache:
+    def __init__(self, budget):
+        self.budget = budget
+        self.entries = {}  # oldest first
+
+    def put(self, key, tensor):
+        self.entries.pop(key, None)
+        if tensor.nbytes > self.budget:
+            return
+        while sum(entry.nbytes for entry in self.entries.values()) + tensor.nbytes > self.budget:
+            del self.entries[next(iter(self.entries))]
+        tensor = tensor.detach()
+        tensor = tensor.clone()
+        self.entries[key] = tensor
+
+    def get(self, key):
+        return self.entries.get(key)
