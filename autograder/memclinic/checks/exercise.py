@@ -62,6 +62,9 @@ class Exercise:
     needs: tuple[str, ...] = ()
     checks: list[Check] = field(default_factory=list)
     crash_lead: str = ""  # where to look after a segmentation fault that the guard cannot explain
+    module: str = (
+        ""  # set if a C++ answer is the pybind11 module of this name; its driver is Python
+    )
     # The catalogue fills these in, from the file that defines the exercise.
     lesson: str = ""  # as its notebook is named, such as 03_from_blob_ownership
     folder: Path = Path()
@@ -78,6 +81,6 @@ class Exercise:
 
     @property
     def driver(self) -> tuple[Path, str]:
-        if self.language == "cpp":
+        if self.language == "cpp" and not self.module:
             return self.folder / f"{self.id}.cpp", "main"
         return self.folder / "drivers.py", self.name.replace("-", "_")

@@ -72,6 +72,8 @@ def judge(
     program = Program(
         exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
     )
+    if exercise.module:
+        program = programs.as_module(program, exercise.module)
     run = canaries.run(program, execute or programs.run)
     if run.fault and run.fault.kind == "segfault" and exercise.crash_lead:
         detail = f"{run.fault.detail} {exercise.crash_lead}"

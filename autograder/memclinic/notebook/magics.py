@@ -1,4 +1,4 @@
-"""`%%answer`, `%%isolated` and `check()`."""
+"""`%%answer`, `%%extension`, `%%isolated` and `check()`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -93,6 +93,10 @@ def attended() -> Iterator[Execute]:
 
 @magics_class
 class ClinicMagics(Magics):
+    def __init__(self, shell: Any = None) -> None:
+        super().__init__(shell)
+        self._extensions: dict[str, str] = {}  # each module's source, by its name
+
     @cell_magic
     def answer(self, line: str, cell: str) -> None:
         """`%%answer EXERCISE-ID`: keep this cell as the answer that `check()` will run."""
@@ -103,6 +107,15 @@ class ClinicMagics(Magics):
         if SCREEN.running.exercise != exercise.id:  # called as a function, from another cell
             SCREEN.begin(f"%%answer {exercise.id}\n{cell}", None)
         print("Answer kept. Run the next cell to check it.")
+
+    @cell_magic
+    def extension(self, line: str, cell: str) -> None:
+        """`%%extension NAME`: keep this cell as the source of the pybind11 module NAME."""
+        name = line.strip()
+        if not (name.isascii() and name.isidentifier()):
+            raise UsageError("Give the module's name, as in its PYBIND11_MODULE: %%extension NAME")
+        self._extensions[name] = "\n" + cell
+        print(f"Source kept. `%%isolated python --extension {name}` builds it.")
 
     @magic_arguments()
     @argument("language", choices=list(programs.SUFFIXES))
@@ -119,6 +132,13 @@ class ClinicMagics(Magics):
         default=[],
         metavar="NAME",
         help="pass in one of the notebook's arrays",
+    )
+    @argument(
+        "--extension",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="build the module of an extension cell, for this cell to import",
     )
     @argument(
         "--unguarded", action="store_true", help="use the ordinary allocator, as in production"
@@ -142,12 +162,26 @@ class ClinicMagics(Magics):
             prelude=SCREEN.programs(options.with_answers) if options.with_answers else {},
             limits=replace(limits, seconds=options.seconds or limits.seconds),
         )
+        program = self._with_modules(program, options.extension)
         with attended() as execute:
             run = canaries.run(program, execute)
         card = cards.of_run(run, program.source)
         if run.not_run and (recording := recordings.find(f"%%isolated {line}\n{cell}")):
             card += cards.of_recording(recording, bool(options.with_answers))
         display(card.bundle, raw=True, metadata={"memclinic": run.outcome})
+
+    def _with_modules(self, program: programs.Program, names: list[str]) -> programs.Program:
+        """Add the named extensions. An answer that is a module is built too, and not run first."""
+        for name in names:
+            if name not in self._extensions:
+                raise UsageError(f"--extension {name}: run the cell `%%extension {name}` first.")
+        sources, prelude = {name: self._extensions[name] for name in names}, dict(program.prelude)
+        for exercise in map(catalogue.find, program.prelude):
+            if exercise.module:
+                sources[exercise.module] = prelude.pop(exercise.id)
+        if sources and program.language != "python":
+            raise UsageError("Only a Python cell can import an extension.")
+        return replace(program, prelude=prelude, extensions=programs.one_file_modules(sources))
 
     def _array(self, name: str) -> np.ndarray:
         value = self.shell.user_ns.get(name)

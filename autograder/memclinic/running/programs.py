@@ -92,7 +92,8 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
                 return Run(fault)
         for name, files in program.extensions.items():
             if failure := extensions.build(name, files, folder / "modules", announce):
-                return Run(compile_errors.among(failure, files, program.filename))
+                shown = f"{name}.cpp" if program.driver else program.filename  # see as_module
+                return Run(compile_errors.among(failure, files, shown))
         if missing := machine.lacking(to_run):
             return _only_compiled(program, missing)
         limits = program.limits or default_limits(program.language, program.needs)
@@ -112,6 +113,17 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
         ):
             return replace(result, fault=sanitized(program, result.fault, executable, limits))
         return result
+
+
+def one_file_modules(sources: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """`Program.extensions` for pybind11 modules that are each one text, given by their names."""
+    return {name: {f"{name}.cpp": source} for name, source in sources.items()}
+
+
+def as_module(answer: Program, name: str) -> Program:
+    """An answer in C++ as the pybind11 module `name`, which its Python driver gets as the answer."""
+    modules = one_file_modules({name: answer.source})
+    return replace(answer, language="python", source=f"from {name} import *", extensions=modules)
 
 
 def _only_compiled(program: Program, missing: str) -> Run:

@@ -69,5 +69,7 @@ def _listing(source: str) -> str:
     answered = Cell(source).exercise
     magic = re.match(r"%%(isolated (cpp|cuda))?", source)
     language = catalogue.find(answered).language if answered else magic and magic[2]
+    if source.startswith("%%extension"):
+        language = "cpp"
     lexer = get_lexer_by_name(language or "ipython3")
     return str(highlight(source, lexer, HtmlFormatter(linenos="inline" if magic else False)))

@@ -215,7 +215,9 @@ def adds_the_frames(seen: Seen) -> None:
 def shows_later_frames(seen: Seen) -> None:
     """A view shows later calls of `add`."""
     tried = "The check called `total`, added a frame, and read the view."
-    expect_values(seen, "earlier view", _first_sum(seen), tried, picture=seen.draw("total", "earlier view"))
+    expect_values(
+        seen, "earlier view", _first_sum(seen), tried, picture=seen.draw("total", "earlier view")
+    )
 
 
 @exposure.check
@@ -237,7 +239,9 @@ def corrects_in_place(seen: Seen) -> None:
     for name in ("whole frame", "crop"):
         expect(not seen[f"{name} refused"], f"`correct` raised TypeError for a float32 {name}.")
         expect_values(seen, name, wanted, f"The check called `correct` with a float32 {name}.")
-    expect(seen["float64 frame refused"], "`correct` took a float64 array, and raised no TypeError.")
+    expect(
+        seen["float64 frame refused"], "`correct` took a float64 array, and raised no TypeError."
+    )
 
 
 @exposure.check
@@ -281,7 +285,7 @@ def returns_a_tensor(seen: Seen) -> None:
 
 @ring.check
 def stays_mapped(seen: Seen) -> None:
-    """The memory stays mapped while any view is left."""
+    """It lies in the camera's memory, which stays mapped while any view is left."""
     for number in _attached(seen):
         expect(
             seen[f"mapped {number}"],
@@ -303,7 +307,10 @@ def shows_what_the_camera_writes(seen: Seen) -> None:
 @ring.check
 def closes_the_mapping(seen: Seen) -> None:
     """The last view closes the mapping and its descriptors, with no error, and the name stays."""
-    expect(not seen["errors"], f"An object raised this as it was destroyed: {''.join(seen['errors'][:1])}.")
+    expect(
+        not seen["errors"],
+        f"An object raised this as it was destroyed: {''.join(seen['errors'][:1])}.",
+    )
     expect(seen["names left"], "The camera's name was unlinked.")
     if _attached(seen):
         mappings, descriptors = seen["still open"]

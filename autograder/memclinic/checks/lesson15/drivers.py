@@ -170,7 +170,7 @@ def _attach_to(
     for number, (camera, *_) in enumerate(layouts, 1):
         probe.step(f"reading a view of tensor {number}, and dropping it")
         # A closed mapping's addresses are soon used again, so reading them may not crash.
-        is_valid = views[0].untyped_storage().resizable() or _holds(names[camera], views[0])
+        is_valid = any(views[0].data_ptr() in span for span in _mappings(names[camera]))
         probe.value(f"mapped {number}", is_valid)
         if is_valid:
             probe.record(f"view {number}", views[0])
@@ -182,10 +182,6 @@ def _mappings(name: str) -> list[range]:
     lines = Path("/proc/self/maps").read_text().splitlines()
     spans = (line.split()[0].split("-") for line in lines if name in line)
     return [range(int(start, 16), int(end, 16)) for start, end in spans]
-
-
-def _holds(name: str, view: torch.Tensor) -> bool:
-    return any(view.data_ptr() in span for span in _mappings(name))
 
 
 def _open(names: list[str]) -> tuple[int, int]:

@@ -418,7 +418,9 @@ def leaves_the_callers_graph(seen: Seen) -> None:
     """The caller's tensor keeps its graph."""
     for put, (*_, has_graph) in zip(_puts(seen), PUTS * 2, strict=True):
         kept = seen[f"caller's graph {put.name}"]
-        expect(kept == has_graph, f"{put.tried} That changed `requires_grad` of the caller's tensor.")
+        expect(
+            kept == has_graph, f"{put.tried} That changed `requires_grad` of the caller's tensor."
+        )
 
 
 @cache.check

@@ -13,7 +13,9 @@ from memclinic.running.child import probe
 def training(answer: ModuleType, rates: np.ndarray, **arrays: np.ndarray) -> None:
     gc.disable()  # when a collection happens must not decide a verdict
     for number, rate in enumerate(rates.tolist()):
-        _train(answer, number, rate, **{name: torch.tensor(a[number]) for name, a in arrays.items()})
+        _train(
+            answer, number, rate, **{name: torch.tensor(a[number]) for name, a in arrays.items()}
+        )
 
 
 def _train(

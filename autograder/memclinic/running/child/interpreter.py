@@ -9,6 +9,7 @@ import runpy
 import sys
 import threading
 import traceback
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -28,6 +29,8 @@ def start(job: dict[str, Any]) -> None:
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     module = ModuleType("answer" if job["driver"] else "__main__")
     module.__file__ = filename
+    # With this, a spawned worker does not try to run that file, which is not on the disk.
+    module.__spec__ = ModuleSpec(module.__name__, None)
     sys.modules[module.__name__] = module
     pictures.listeners.append(_forward)
     status = 0

@@ -1,4 +1,4 @@
-# fails: shows_what_the_camera_writes
+# fails: stays_mapped
 from multiprocessing.shared_memory import SharedMemory
 
 import numpy as np

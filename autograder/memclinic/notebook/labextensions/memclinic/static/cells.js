@@ -1,7 +1,7 @@
 // Numbers the lines of %%answer and %%isolated cells, since crash reports cite them, and has the
 // editor treat those in C++ or CUDA as C++.
 const CPP = "text/x-c++src";
-const MAGIC = /^\s*%%(answer|isolated)\b/;
+const MAGIC = /^\s*%%(answer|extension|isolated)\b/;
 
 // An answer's first line does not name its language, and a Python answer may quote a kernel.
 function isCpp(text) {
