@@ -26,6 +26,8 @@ PROGRAMS = {
     "not-a-mat": "import cv2; cv2.line([[0]], (0, 0), (1, 1), 1)",
     "not-writable": "import numpy, torch; torch.from_numpy(numpy.frombuffer(bytes(8)))",
     "out-of-memory": "import torch; torch.empty(2**58)",
+    "killed": "import subprocess; subprocess.run(['bash', '-c', '(kill -9 $BASHPID); true'])",
+    "exported-pointers": "import mmap; pages = mmap.mmap(-1, 8); view = memoryview(pages); pages.close()",
     "engine-version": "from memclinic import trt; trt.Runtime(trt.Logger()).deserialize_cuda_engine(bytes(300))",
 }
 OWN_TESTS = {"crash-in-copy", "no-headers"}
@@ -157,6 +159,9 @@ def test_the_page_matches_the_table():
         ("Aborted (core dumped)", ["aborted"]),
         ("getPluginCreator could not find plugin CHUNK_TRT version 1.0", ["no-plugin"]),
         ("invalid resource handle", ["invalid-handle"]),
+        ("DataLoader worker (pid(s) 41, 42) exited unexpectedly", ["worker-died"]),
+        ("DataLoader worker (pid 41) is killed by signal: Killed.", ["killed"]),
+        ("DataLoader worker (pid 41) is killed by signal: Bus error.", ["shared-memory-full"]),
         # Numbers, old and new. Words beside a number decide what it means.
         ("Cuda failure: 77", ["illegal-access"]),
         ("engine.cpp (418) - Cuda Error in execute: 74", ["misaligned"]),

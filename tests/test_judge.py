@@ -61,3 +61,9 @@ def test_an_error_in_our_own_check_is_not_run_and_loud(slip):
     assert (verdict.status, verdict.points, verdict.broken) == ("not_run", None, True)
     assert "fault of the course" in verdict.message
     assert judge(exercise, "def preview(frame): return 'nonsense'").points == 0
+
+
+@pytest.mark.needs("compiler", "pybind11")
+def test_a_compile_error_in_a_module_marks_the_answers_line():
+    fault = judge(catalogue.find("15-exposure"), "\nint rows;\nint cols = unknown;\n").fault
+    assert (fault.kind, list(fault.lines)) == ("compile-error", [3])

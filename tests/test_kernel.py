@@ -120,3 +120,17 @@ def test_each_gpu_demonstration_shows_its_recording_until_it_is_edited(kernel):
     for text in demonstrations:
         assert "A recording. This is what the cell showed on NVIDIA" in shown(kernel, text), text
     assert "recording" not in shown(kernel, demonstrations[0] + "\nprint(1)")
+
+
+@pytest.mark.parametrize(
+    ("cell", "advice"),
+    [
+        ("%%extension my-module\nint x;", "Give the module's name"),
+        ("%%isolated python --extension unseen\npass", "run the cell `%%extension unseen` first"),
+        ("%%isolated cpp --extension kept\nint main() {}", "Only a Python cell"),
+    ],
+)
+def test_a_misused_extension_gets_advice(kernel, cell, advice):
+    execute(kernel, "%%extension kept\nint x;")
+    reply, _ = execute(kernel, cell)
+    assert advice in reply["evalue"]

@@ -248,12 +248,12 @@ def corrects_in_place(seen: Seen) -> None:
 def frees_each_sum(seen: Seen) -> None:
     """A sum is freed when nothing needs it."""
     expect(
-        seen["freed with its view"] > 0,
-        "After `restart`, the check dropped the only view of the old sum, and nothing was freed.",
+        not seen["second sum alive"],
+        "After `restart`, the check dropped the only view of the old sum, and that sum stayed allocated.",
     )
     expect(
-        seen["leaked"] <= 0,
-        f"The Exposure and every view were gone, and {seen['leaked']:,} bytes were still allocated.",
+        not seen["sums alive"],
+        f"The Exposure and every view were gone, and {seen['sums alive']} of its 3 sums stayed allocated.",
     )
 
 

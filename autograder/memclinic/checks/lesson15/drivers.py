@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from memclinic.running.child import probe
+from memclinic.running.child import guard, probe
 
 
 def epochs(answer: ModuleType, sizes: np.ndarray, **samples: np.ndarray) -> None:
@@ -79,13 +79,6 @@ def _usage(samples: Any) -> list[int]:
 
 
 def exposure(answer: ModuleType, darks: np.ndarray, frames: np.ndarray) -> None:
-    least = frames[0].size
-    before = probe.live_bytes(least)
-    _expose(answer, darks, frames)
-    probe.value("leaked", probe.live_bytes(least) - before)
-
-
-def _expose(answer: ModuleType, darks: np.ndarray, frames: np.ndarray) -> None:
     rows, cols = frames.shape[1:]
     probe.step("making an Exposure")
     sky = answer.Exposure(rows, cols)
@@ -126,15 +119,19 @@ def _expose(answer: ModuleType, darks: np.ndarray, frames: np.ndarray) -> None:
         sky.add(frame)
         views.append(sky.total())
         probe.record(f"total of the {name}", views[-1])
-    probe.step("dropping the Exposure, and a view of its second sum")
-    held = probe.live_bytes(frames[0].size)
+    sums = [view.ctypes.data for view in (part, *views)]
+    probe.step("dropping the only view of the second sum")
     del views[0]
-    probe.value("freed with its view", held - probe.live_bytes(frames[0].size))
+    probe.value("second sum alive", guard.readable(sums[1]))
+    probe.step("dropping the Exposure")
     del sky
     probe.step("reading a view of the first sum, which was taken before restart")
     probe.record("view of the first sum", part)
     probe.step("reading a view of the last sum")
     probe.record("view of the last sum", views[0])
+    probe.step("dropping the last views")
+    del part, views
+    probe.value("sums alive", sum(map(guard.readable, sums)))
 
 
 def ring(answer: ModuleType, contents: np.ndarray, layouts: np.ndarray) -> None:
