@@ -56,10 +56,8 @@ class Census:
         rows = sorted(groups.items(), key=lambda row: -sum(row[1]))
         total = _amount([block.size for block in blocks.values()])
         lines = [f"Still allocated: {total}. The peak was {_size(self.peak)}."]
-        for ((filename, line), path, _), sizes in rows[:MOST_ROWS]:
-            code = linecache.getline(filename, line).strip()
-            lines.append(f"  {_amount(sizes)} from {Path(filename).name}:{line}  {code}".rstrip())
-            lines.append(f"      held by {path}")
+        for (place, path, _), sizes in rows[:MOST_ROWS]:
+            lines += [f"  {_amount(sizes)} from {_origin(*place)}", f"      held by {path}"]
         if rest := [size for _, sizes in rows[MOST_ROWS:] for size in sizes]:
             lines.append(f"  {_amount(rest)} from other places")
         return "\n".join(lines)
@@ -101,6 +99,12 @@ class _Allocations(TorchDispatchMode):
 def _storages(values: Any) -> dict[int, torch.UntypedStorage]:
     found = map(holders.storage_of, tree_leaves(values))
     return {id(storage): storage for storage in found if storage is not None}
+
+
+def _origin(filename: str, line: int) -> str:
+    if not filename:  # on a GPU, PyTorch runs it in a thread that has none of the user's frames
+        return "a backward pass"
+    return f"{Path(filename).name}:{line}  {linecache.getline(filename, line).strip()}".rstrip()
 
 
 def _amount(sizes: list[int]) -> str:
