@@ -9,14 +9,13 @@ from memclinic.checks.expect import expect, expect_as_it_was, expect_values, flo
 LESSON = "15_workers_and_extensions"
 GUARDED = ("compiler",)
 
-SAMPLES = 8
-SIZES = [(40, 56), (64, 48)]
+SIZES, COUNTS = [(40, 56), (64, 48)], [8, 7]  # of the two datasets
 
 
 def _detections(rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Each size and dtype, both mirrored and not. Two samples also have an empty box."""
-    given = {"sizes": np.array(SIZES)}
-    for index in range(SAMPLES):
+    given = {"sizes": np.array(SIZES), "counts": np.array(COUNTS)}
+    for index in range(max(COUNTS)):
         dtype = np.float32 if index // 2 % 2 else np.uint8
         given[f"image_{index}"] = noise(rng, *SIZES[index // 4]).astype(dtype)
         corners = rng.uniform(1, 15, (3, 2))
@@ -32,7 +31,7 @@ epochs = Exercise("15-epochs", "python", 2, _detections, needs=GUARDED)
 
 def _expect_epoch(seen: Seen, epoch: int, tried: str) -> None:
     for number, (height, width) in enumerate(SIZES, 1):
-        for index in range(SAMPLES):
+        for index in range(COUNTS[number - 1]):
             image, boxes = seen.given[f"image_{index}"], seen.given[f"boxes_{index}"]
             boxes = boxes * np.tile(np.divide((width, height), image.shape[::-1]), 2)
             boxes = boxes[boxes[:, 2] > boxes[:, 0]].astype(np.float32)
@@ -47,6 +46,9 @@ def _expect_epoch(seen: Seen, epoch: int, tried: str) -> None:
 @epochs.check
 def makes_the_samples(seen: Seen) -> None:
     """The first epoch gives the samples that it gave."""
+    for number, count in enumerate(COUNTS):
+        length = seen[f"length {number}"]
+        expect(length == count, f"A dataset of {count} samples has the length {length}.")
     _expect_epoch(seen, 1, "")
 
 
@@ -65,10 +67,10 @@ def lets_the_caller_write(seen: Seen) -> None:
 @epochs.check
 def loads_once(seen: Seen) -> None:
     """Each index is loaded once."""
-    for number in range(len(SIZES)):
+    for number, count in enumerate(COUNTS):
         calls = len(seen[f"loaded {number}"])
-        message = f"In three epochs of {SAMPLES} samples, `load` was called {calls} times."
-        expect(calls == SAMPLES, message)
+        message = f"In three epochs of {count} samples, `load` was called {calls} times."
+        expect(calls == count, message)
 
 
 @epochs.check

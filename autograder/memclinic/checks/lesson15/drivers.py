@@ -2,6 +2,7 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from functools import partial
 from multiprocessing.shared_memory import SharedMemory
 from pathlib import Path
 from types import ModuleType
@@ -13,16 +14,18 @@ import torch
 from memclinic.running.child import guard, probe
 
 
-def epochs(answer: ModuleType, sizes: np.ndarray, **samples: np.ndarray) -> None:
-    count, loaded = len(samples) // 2, []
-
-    def load(index: int) -> tuple[np.ndarray, torch.Tensor]:
+def epochs(
+    answer: ModuleType, sizes: np.ndarray, counts: np.ndarray, **samples: np.ndarray
+) -> None:
+    def load(loaded: list[int], index: int) -> tuple[np.ndarray, torch.Tensor]:
         loaded.append(index)
         return samples[f"image_{index}"].copy(), torch.tensor(samples[f"boxes_{index}"])
 
     for number, (height, width) in enumerate(sizes.tolist()):
+        count, loaded = counts[number].item(), list[int]()
         probe.step(f"making Detections with the size ({height}, {width})")
-        dataset, blocks = answer.Detections(load, count, (height, width)), []
+        dataset, blocks = answer.Detections(partial(load, loaded), count, (height, width)), []
+        probe.value(f"length {number}", len(dataset))
         for epoch in (1, 2, 3):
             for index in range(count):
                 probe.step(f"asking for sample {index} in epoch {epoch}")
@@ -35,7 +38,6 @@ def epochs(answer: ModuleType, sizes: np.ndarray, **samples: np.ndarray) -> None
                     image[...] = boxes[...] = -1
         probe.value(f"blocks {number}", blocks)
         probe.value(f"loaded {number}", loaded)
-        loaded.clear()
 
 
 def schedule(
@@ -45,7 +47,7 @@ def schedule(
 
     def load(index: int) -> torch.Tensor:
         loaded_by[index] = os.getpid()
-        return torch.tensor(images[index])
+        return torch.from_numpy(images[index])  # as a cache would: the same memory each time
 
     probe.step("making Samples and its loader")
     samples = answer.Samples(load, len(images))
