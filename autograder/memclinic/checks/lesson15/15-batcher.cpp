@@ -28,9 +28,9 @@ int main() {
     }
     probe::number("kept", guard_live_bytes(large) - before);
 
-    probe::step("using a second Batcher with another network");
+    probe::step("using a second Batcher with only a byte request, and another network");
     Batcher second;
-    int ticket = second.add(pixels);
+    int ticket = second.add(probe::tensor("clip"));
     second.run([](const torch::Tensor& rows) { return rows.sum(1); });
     probe::record("result of a second Batcher", second.result(ticket));
   });

@@ -172,7 +172,8 @@ def returns_each_result(seen: Seen) -> None:
     tried = f"The check added {len(requests)} requests, and transposed the first in place after adding it."
     for name, request in requests.items():
         expect_values(seen, name, np.asarray(request @ given["weights"]), tried, tolerance=1e-2)
-    expect_values(seen, "result of a second Batcher", given["pixels"].sum(1), tolerance=1e-3)
+    tried = "Its only request held bytes, and its network added up each row."
+    expect_values(seen, "result of a second Batcher", given["clip"].sum(-1, np.float32), tried)
 
 
 @batcher.check

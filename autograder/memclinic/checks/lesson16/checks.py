@@ -292,8 +292,14 @@ matcher = Exercise(
 )
 
 
-def _costs(pair: np.ndarray, levels: int) -> np.ndarray:
-    return np.stack([abs(pair[0] - np.roll(pair[1], level, 1)) for level in range(levels)], axis=-1)
+def _disparity(pair: np.ndarray, levels: int, sign: int = 1) -> np.ndarray:
+    """The first level with the least cost. One level at a time is quicker than a whole volume."""
+    least, best = np.full_like(pair[0], np.inf), np.zeros_like(pair[0])
+    for level in range(levels):
+        cost = sign * abs(pair[0] - np.roll(pair[1], level, 1))
+        best[cost < least] = level
+        np.minimum(least, cost, out=least)
+    return best
 
 
 @matcher.check
@@ -302,14 +308,13 @@ def matches_as_before(seen: Seen) -> None:
     history: list[np.ndarray] = []
     frames = zip(seen.given["pairs"], seen.given["levels"], strict=True)
     for number, (pair, levels) in enumerate(frames, 1):
-        costs = _costs(pair, levels)
-        disparity = costs.argmin(-1).astype(np.float32)
+        disparity = _disparity(pair, levels)
         history = [*history[1:], disparity] if history else [disparity] * 8
         expect_values(seen, f"disparity {number}", np.mean(history, axis=0))
-        expect_values(seen, f"sky {number}", costs[..., 0] < 0.125)
+        expect_values(seen, f"sky {number}", abs(pair[0] - pair[1]) < 0.125)
         expect_device(seen, f"disparity {number}", "cuda")
         expect_device(seen, f"sky {number}", "cuda")
-    wanted = _costs(seen.given["pairs"][0, :, :20, :30], 5).argmax(-1).astype(np.float32)
+    wanted = _disparity(seen.given["pairs"][0, :, :20, :30], 5, sign=-1)
     expect_values(seen, "small disparity", wanted, "A second Matcher had another network and size.")
 
 
