@@ -131,3 +131,17 @@ def test_a_cell_gets_only_the_answers_that_it_names(kernel):
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "advice"),
+    [
+        ("%%extension my-module\nint x;", "Give the module's name"),
+        ("%%isolated python --extension unseen\npass", "run the cell `%%extension unseen` first"),
+        ("%%isolated cpp --extension kept\nint main() {}", "Only a Python cell"),
+    ],
+)
+def test_a_misused_extension_gets_advice(kernel, cell, advice):
+    execute(kernel, "%%extension kept\nint x;")
+    reply, _ = execute(kernel, cell)
+    assert advice in reply["evalue"]

@@ -70,6 +70,7 @@ class Exercise:
     crash_lead: str = ""  # where to look after a segmentation fault that the guard cannot explain
     project: str = ""  # for a case, its folder in cases/, which holds the drivers and checks
     engines: dict[str, Engine] = field(default_factory=dict)  # further inputs, as saved engines
+    module: str = ""  # for a C++ answer that is a pybind11 module, its name; its driver is Python
     # The catalogue fills these in, from the file that defines the exercise.
     lesson: str = ""  # as its notebook is named, such as 03_from_blob_ownership
     folder: Path = Path()
@@ -86,6 +87,6 @@ class Exercise:
 
     @property
     def driver(self) -> tuple[Path, str]:
-        if self.language == "cpp" or editions.CPP in self.needs:
+        if self.language == "cpp" and not self.module or editions.CPP in self.needs:
             return self.folder / f"{self.id}.cpp", "main"
         return self.folder / "drivers.py", self.name.replace("-", "_")
