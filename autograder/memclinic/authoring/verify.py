@@ -181,9 +181,8 @@ def _problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
         return f"{cell.id} ({start}): expected {wanted}, got {_outcome(cell)}: {text[-600:]}"
     if not re.search(str(claim.get("shows", "")), text, re.S):
         return f"{cell.id} ({start}): does not show {claim['shows']!r}: {text[-600:]}"
-    if cell.source.startswith("%%isolated") and (
-        stray := stray_lines(Fault("", text), cell.source)
-    ):
+    is_program = re.match(r"%%isolated (?!sh\b)", cell.source)  # tools name the lines of files
+    if is_program and (stray := stray_lines(Fault("", text), cell.source)):
         return f"{cell.id} ({start}): names line {stray[0]}, which holds no code: {text[-600:]}"
     for name in claim.get("error", "").split():
         if known_errors()[name].position_in(text) is None:

@@ -40,6 +40,7 @@ class Traffic(TorchDispatchMode):
         self.upload_streams: list[int] = []
         self.host_pointers: list[str] = []
         self.computations: set[str] = set()
+        self.computing_streams: set[int] = set()
         self.pageable = self.launches = 0
 
     @classmethod
@@ -76,6 +77,7 @@ class Traffic(TorchDispatchMode):
             self.pageable += not copy.source.is_pinned()
         elif not function.is_view and not name.startswith(self.BOOKKEEPING):
             self.computations.add(name)
+            self.computing_streams.add(torch.cuda.current_stream().cuda_stream)
             if self.slow_stream is not None and self.slow_stream == torch.cuda.current_stream():
                 streams.delay(self.slow_stream)
         if self.copy_delay and copy and copy.non_blocking and copy.direction in (UPLOAD, DOWNLOAD):

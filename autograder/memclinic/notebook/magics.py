@@ -16,9 +16,9 @@ from IPython.display import display
 from memclinic.checks import canaries, catalogue
 from memclinic.checks.judge import Execute, Verdict, judge
 from memclinic.errors import UnusableInput
-from memclinic.notebook import attempts, cards, recordings
+from memclinic.notebook import attempts, cards, projects, recordings
 from memclinic.notebook.screen import SCREEN, notebook_path
-from memclinic.running import machine, programs
+from memclinic.running import machine, programs, terminal
 
 
 class _Brief(Exception):
@@ -105,7 +105,7 @@ class ClinicMagics(Magics):
         print("Answer kept. Run the next cell to check it.")
 
     @magic_arguments()
-    @argument("language", choices=list(programs.SUFFIXES))
+    @argument("language", choices=[*programs.SUFFIXES, terminal.LANGUAGE])
     @argument(
         "--needs",
         action="append",
@@ -124,14 +124,21 @@ class ClinicMagics(Magics):
         "--unguarded", action="store_true", help="use the ordinary allocator, as in production"
     )
     @argument(
-        "--with-answers", metavar="PREFIX", help="first run your Python answers whose ids begin so"
+        "--with-answers",
+        metavar="PREFIX",
+        help="first run your Python answers whose ids begin so; for sh, save them as files",
     )
+    @argument("--project", metavar="NAME", help="for sh: run in your copy of this project")
     @argument("--seconds", type=float, help="the time limit")
     @cell_magic
     def isolated(self, line: str, cell: str) -> None:
         """Run this cell as a program of its own, so that no crash can reach the kernel."""
         options = parse_argstring(self.isolated, line)
+        is_shell = options.language == terminal.LANGUAGE
+        if options.project and not is_shell or options.input and is_shell:
+            raise UsageError("--project is only for sh, and --input only for the other languages.")
         limits = programs.default_limits(options.language, options.needs)
+        limits = terminal.LIMITS if is_shell else limits
         program = programs.Program(
             options.language,
             "\n" * _first_line() + cell,
@@ -143,7 +150,11 @@ class ClinicMagics(Magics):
             limits=replace(limits, seconds=options.seconds or limits.seconds),
         )
         with attended() as execute:
-            run = canaries.run(program, execute)
+            run = (
+                _in_project(program, options.project)
+                if is_shell
+                else canaries.run(program, execute)
+            )
         card = cards.of_run(run, program.source)
         if run.not_run and (recording := recordings.find(f"%%isolated {line}\n{cell}")):
             card += cards.of_recording(recording, bool(options.with_answers))
@@ -156,6 +167,14 @@ class ClinicMagics(Magics):
                 f"--input {name}: the notebook has no NumPy array of that name. Run the cells above."
             )
         return value
+
+
+def _in_project(program: programs.Program, name: str | None) -> programs.Run:
+    try:
+        folder = projects.prepare(name, Path.cwd(), program.prelude)
+    except UnusableInput as error:
+        raise UsageError(str(error)) from None
+    return terminal.run(replace(program, cwd=folder))
 
 
 def _first_line() -> int:

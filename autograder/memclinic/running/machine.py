@@ -2,9 +2,10 @@
 
 import ctypes
 import platform
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 
 from memclinic.running import editions, toolchain
@@ -33,6 +34,22 @@ def _opencv() -> Finding:
     if library := toolchain.opencv():
         return Finding(True, f"OpenCV {library.version} for C++")
     return Finding(False, "OpenCV's C++ headers", f"Run `sudo apt install libopencv-dev`, {CONDA}.")
+
+
+def _debian_tool(name: str) -> Finding:
+    """conda's valgrind does not start without the C library's symbols, which Debian's brings along."""
+    if toolchain.tool(name):
+        return Finding(True, name)
+    return Finding(False, name, f"Run `sudo apt install {name}`.")
+
+
+def _asan() -> Finding:
+    wanted = "g++ with AddressSanitizer"
+    if compiler := toolchain.tool("g++"):
+        asked = subprocess.run([compiler, "-print-file-name=libasan.so"], capture_output=True)
+        if asked.stdout.startswith(b"/"):  # it repeats the bare name if it has no such file
+            return Finding(True, wanted)
+    return Finding(False, wanted, f"Run `sudo apt install g++`, {CONDA}.")
 
 
 @cache
@@ -83,6 +100,12 @@ def _nvcc() -> Finding:
     )
 
 
+def _compute_sanitizer() -> Finding:
+    if toolchain.cuda_tool("compute-sanitizer"):
+        return Finding(True, "compute-sanitizer")
+    return Finding(False, "compute-sanitizer", "Install the CUDA toolkit, and set CUDA_HOME.")
+
+
 def _nvrtc() -> Finding:
     remedy = (
         ""
@@ -112,12 +135,16 @@ def _engine() -> Finding:
     return Finding(True, wanted)
 
 
-NEEDS = {
+NEEDS: dict[str, Callable[[], Finding]] = {
     "compiler": _compiler,
     "opencv": _opencv,
+    "gdb": partial(_debian_tool, "gdb"),
+    "valgrind": partial(_debian_tool, "valgrind"),
+    "asan": _asan,
     "gpu": _gpu,
     "cuda-headers": _cuda_headers,
     "nvcc": _nvcc,
+    "compute-sanitizer": _compute_sanitizer,
     "nvrtc": _nvrtc,
     "tensorrt": _tensorrt,
     "engine": _engine,

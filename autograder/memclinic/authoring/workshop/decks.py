@@ -67,7 +67,7 @@ def _with_outputs(lesson: str, notebook: Any) -> Any:
 def _listing(source: str) -> str:
     """Programs have line numbers, because crash reports cite them."""
     answered = Cell(source).exercise
-    magic = re.match(r"%%(isolated (cpp|cuda))?", source)
+    magic = re.match(r"%%(isolated (cpp|cuda|sh))?", source)
     language = catalogue.find(answered).language if answered else magic and magic[2]
     lexer = get_lexer_by_name(language or "ipython3")
     return str(highlight(source, lexer, HtmlFormatter(linenos="inline" if magic else False)))

@@ -68,7 +68,7 @@ def _classify(
     line = sites.line(used)
     at = f" at line {line}" if line else ""
     if ending.stopped:
-        headline, detail = _limit(ending.stopped, limits, at)
+        headline, detail = broken_limit(ending.stopped, limits, at)
         return Fault(ending.stopped, headline, detail, annotate((line, "stopped here")))
     if stray := first.get("kernel-fault"):
         told = Fault(str(stray["kind"]), str(stray["headline"]), str(stray["detail"]))
@@ -113,7 +113,7 @@ def _classify(
     return None
 
 
-def _limit(name: str, limits: Limits, at: str) -> tuple[str, str]:
+def broken_limit(name: str, limits: Limits, at: str) -> tuple[str, str]:
     seconds = f"{limits.seconds:g} seconds"
     return {
         "endless-loop": (

@@ -6,7 +6,7 @@ const MAGIC = /^\s*%%(answer|isolated)\b/;
 // An answer's first line does not name its language, and a Python answer may quote a kernel.
 function isCpp(text) {
   const named = /^\s*%%isolated\s+(\w+)/.exec(text);
-  if (named) return named[1] !== "python";
+  if (named) return !["python", "sh"].includes(named[1]);
   return /^#include\b|\b__global__\b/m.test(text) && !/^(import|from|def) /m.test(text);
 }
 
