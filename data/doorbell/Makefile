@@ -1,10 +1,14 @@
+# `make NAME` builds NAME.cpp, and `make NAME-asan` builds it with AddressSanitizer.
 # OpenCV is looked for beside the compiler: in /usr, or in a conda environment.
-PREFIX := $(abspath $(dir $(shell command -v g++))..)
-CXXFLAGS = -g -O0 -isystem $(PREFIX)/include/opencv4
-SOURCES = main.cpp camera.h detector.h
+OPENCV := $(abspath $(dir $(shell command -v g++))../include/opencv4)
+export CPLUS_INCLUDE_PATH := $(OPENCV)$(addprefix :,$(CPLUS_INCLUDE_PATH))
+MAKEFLAGS += --no-builtin-rules
+HEADERS := $(wildcard *.h)
 
-doorbell: $(SOURCES)
-	g++ $(CXXFLAGS) main.cpp -o $@ -lopencv_core
+all: doorbell
 
-doorbell-asan: $(SOURCES)
-	g++ $(CXXFLAGS) -fsanitize=address -fno-omit-frame-pointer main.cpp -o $@ -lopencv_core
+%: %.cpp $(HEADERS)
+	g++ -g $< -o $@ -lopencv_core
+
+%-asan: %.cpp $(HEADERS)
+	g++ -g -fsanitize=address -fno-omit-frame-pointer $< -o $@ -lopencv_core

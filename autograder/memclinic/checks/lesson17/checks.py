@@ -49,7 +49,7 @@ def _expect_heat(seen: Seen, name: str, frames: np.ndarray, area: tuple[int, ...
     expect(
         seen[name] == wanted,
         f"After {len(frames)} frames of {frames.shape[2]} × {frames.shape[1]} pixels, the zone "
-        f"cv::Rect{area} had a heat of {seen[name]}. It should be {wanted:g}.",
+        f"cv::Rect{area} had a heat of {seen[name]:g}. It should be {wanted:g}.",
     )
 
 

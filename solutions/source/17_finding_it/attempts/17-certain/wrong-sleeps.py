@@ -1,0 +1,18 @@
+# fails: relies_on_no_luck
+import time
+
+import numpy as np
+
+
+def test_recorder(Recorder):
+    saved = []
+
+    def save(buffer):
+        time.sleep(0.001)
+        saved.append(int(buffer[0, 0]))
+
+    recorder = Recorder(save)
+    for number in range(20):
+        recorder.add(np.full((6, 8), number, np.uint8))
+    recorder.close()
+    assert saved == list(range(20))

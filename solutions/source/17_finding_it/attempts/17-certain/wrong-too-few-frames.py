@@ -1,0 +1,20 @@
+# fails: fails_on_every_buggy_recorder
+import threading
+
+import numpy as np
+
+
+def test_recorder(Recorder):
+    saved = []
+    all_added = threading.Event()
+
+    def save(buffer):
+        all_added.wait()
+        saved.append(int(buffer[0, 0]))
+
+    recorder = Recorder(save)
+    for number in range(8):
+        recorder.add(np.full((6, 8), number, np.uint8))
+    all_added.set()
+    recorder.close()
+    assert saved == list(range(8))
