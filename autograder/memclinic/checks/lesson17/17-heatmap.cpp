@@ -35,6 +35,7 @@ int main() {
     probe::number("late", map.heat(late));
     probe::number("other", other.heat(only));
     probe::number("hottest", map.hottest());
+    other.add_zone({0, 0, 30, 21});
     probe::number("hottest of the other", other.hottest());
 
     probe::step("adding 300 zones");

@@ -91,7 +91,11 @@ def names_the_hottest(seen: Seen) -> None:
             1,
             "With the whole frame as zone 1, and 300 zones added since the last frame",
         ),
-        ("hottest of the other", 0, "On another heatmap, with one zone"),
+        (
+            "hottest of the other",
+            0,
+            "On a heatmap that had only zone 0 at its last frame, and was then given a hotter one",
+        ),
     ):
         expect(seen[name] == wanted, f"{when}, `hottest` returned {seen[name]:g}, not {wanted}.")
 
@@ -140,7 +144,7 @@ def measures_each_frame(seen: Seen) -> None:
 @meter.check
 def learns_on_the_side(seen: Seen) -> None:
     """The background is learned on `side`."""
-    expect(seen["used the side"], "Over four frames, nothing was computed on `side`.")
+    expect(seen["used the side"], "Over three frames, nothing was computed on the meter's `side`.")
 
 
 @meter.check

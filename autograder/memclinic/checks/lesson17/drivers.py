@@ -29,10 +29,7 @@ def meter(answer: ModuleType, frames: np.ndarray, small: np.ndarray, rates: np.n
 
     probe.step("measuring small frames one at a time")
     clip, side = torch.tensor(small).cuda(), torch.cuda.Stream()
-    with Traffic() as traffic:
-        results = calmly(clip, float(rates[0]), side)
-    probe.record_stack("scores", results)
-    probe.value("used the side", side.cuda_stream in traffic.computing_streams)
+    probe.record_stack("scores", calmly(clip, float(rates[0]), side))
     probe.record("frames", clip)
 
     main, side, rate = torch.cuda.Stream(), torch.cuda.Stream(), float(rates[1])
@@ -40,6 +37,9 @@ def meter(answer: ModuleType, frames: np.ndarray, small: np.ndarray, rates: np.n
         clip = torch.tensor(frames).cuda()
         probe.step("warming up")
         streams.warm_up(lambda: (calmly(clip, rate, side), fill()), 2)
+        with Traffic() as traffic:
+            calmly(clip, rate, side)
+        probe.value("used the side", side.cuda_stream in traffic.computing_streams)
 
         probe.step("measuring with each operation on the current stream slow to start")
         kept = answer.Meter(clip[0], rate, side)

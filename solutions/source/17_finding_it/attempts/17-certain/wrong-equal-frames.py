@@ -13,7 +13,7 @@ def test_recorder(Recorder):
         saved.append(int(buffer[0, 0]))
 
     recorder = Recorder(save)
-    for number in range(20):
+    for _ in range(20):
         recorder.add(np.full((6, 8), 7, np.uint8))
     all_added.set()
     recorder.close()

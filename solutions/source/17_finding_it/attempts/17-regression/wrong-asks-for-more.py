@@ -20,7 +20,8 @@ def test_to_input(to_input):
             assert np.array_equal(frame, before), "the frame was changed"
 
             frame[...] = 255 - frame  # the camera's next picture, in the same array
-            torch.testing.assert_close(to_input(frame), expected(frame))
+            wanted_next = expected(frame)
+            torch.testing.assert_close(to_input(frame), wanted_next)
             torch.testing.assert_close(first, wanted)
 
     frame = np.zeros((9, 14, 3), np.uint8)
