@@ -312,7 +312,10 @@ def only_removes_events(seen: Seen) -> None:
     for trial in _finished(seen):
         remaining = iter(trial["log"])
         in_order = "now" in trial and all(event in remaining for event in trial["result"])
-        expect(in_order, f"{_told(trial)} That is not the log with some events removed.")
+        expect(
+            in_order,
+            f"{_told(trial)} The caller needs a `list` of some of those events, in their order.",
+        )
         expect(trial["after"] == trial["log"], f"{_told(trial)} It changed the caller's list.")
 
 
