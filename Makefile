@@ -11,8 +11,9 @@ REQUIRE ?=
 lab: setup
 	$(BIN)/memclinic lab
 
+# Tests often wait for a browser or a child, so three at once keep two cores busy.
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
 	$(BIN)/memclinic verify $(addprefix --require=,$(REQUIRE))
 
 # make lesson N=03

@@ -9,6 +9,13 @@ from memclinic.running import machine, programs
 from memclinic.running.sandbox import box
 from memclinic.running.supervision.processes import Limits
 
+# They run first, so that no core is left waiting for one long file at the end.
+LONGEST = ("slides", "released_notebooks", "run_projects", "nbgrader", "browser", "lab", "endings")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
+
 
 def pytest_configure(config):
     config.addinivalue_line(

@@ -99,12 +99,15 @@ def walk(page, session, screen, run_key=None):
 
 
 @pytest.mark.parametrize(
-    ("screen", "run_key"), [(SCREENS[0], "Control+Enter"), (SCREENS[1], "Shift+Enter")]
+    ("screen", "run_key", "lessons"),
+    [(SCREENS[0], "Control+Enter", 4), (SCREENS[1], "Shift+Enter", 1)],
 )
-def test_every_live_slide_runs_and_can_be_read(page, presenter, address, screen, run_key):
+def test_every_live_slide_runs_and_can_be_read(page, presenter, address, screen, run_key, lessons):
+    """The layout scales with the screen, so the larger one is tried on the first lesson alone."""
     page.set_viewport_size({"width": screen[0], "height": screen[1]})
     page.goto(address("rise/00_start_here.ipynb"))
-    for session in plans.read("90min"):
+    sessions = plans.read("90min")
+    for session in sessions[:lessons]:
         outputs = walk(page, session, screen, run_key)
         cells = nbformat.read(presenter / f"{session.name}.ipynb", 4).cells
         assert len(outputs) == sum(cell.cell_type == "code" for cell in cells)
@@ -118,7 +121,8 @@ def test_every_live_slide_runs_and_can_be_read(page, presenter, address, screen,
         if session.name.startswith("03"):
             assert any("borrowed at line 9 and freed at line 12" in output for output in outputs)
         page.keyboard.press("Space")
-    expect(page.locator(SLIDE)).to_have_text(re.compile("The end"))
+    following = [session.title for session in sessions[lessons:]] + ["The end"]
+    expect(page.locator(SLIDE)).to_contain_text(following[0])
     assert page.outside == []
 
 

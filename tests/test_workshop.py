@@ -14,7 +14,7 @@ from memclinic.errors import UnusableInput
 from memclinic.learner import standing, workspace
 from memclinic.notebook.cells import Cell, cells_of, read
 
-LENGTHS = {"90min": 90, "half-day": 240, "full-day": 480}
+LENGTHS = {"90min": 90, "half-day": 240, "full-day": 480, "bug-hunt": 120, "at-work": 480}
 
 
 def notebooks(folder):
@@ -45,7 +45,7 @@ def test_a_plan_fills_its_time_and_a_short_one_needs_no_gpu(made):
     assert 0 <= LENGTHS[made[1]] - sum(session.minutes for session in sessions) <= 5
     chosen = [part.key for session in sessions for part in session.parts if part.is_exercise]
     assert [row.exercise for row in standing.of_folder(made[0] / "attendees", {}).rows] == chosen
-    assert made[1] == "full-day" or not any("gpu" in catalogue.find(name).needs for name in chosen)
+    assert LENGTHS[made[1]] == 480 or not any("gpu" in catalogue.find(name).needs for name in chosen)
 
 
 def test_only_the_presenter_has_the_fixes_and_they_start_hidden(made):
@@ -116,7 +116,7 @@ def test_a_cut_lesson_speaks_only_of_what_is_left(plan):
         used = {term for term in explained if re.search(rf"\b{term}\b", text)}
         assert {term for term in used if f"**{term}**" not in text} == set(), session.name
 
-        for mention in re.finditer(r"(?i)lessons? (\d\d)(?! \(in the full course\))", text):
+        for mention in re.finditer(r"(?i)lessons? (\d\d)(?!((,| and| to) \d\d)* \([^)]*in the full course\))", text):
             assert mention[1] in covered, (session.name, mention[0])
 
 
@@ -172,6 +172,8 @@ def test_a_prediction_has_its_code_and_its_answer_on_its_slide(made):
 def test_a_question_for_the_room_is_on_the_slide_of_its_code(made):
     if made[1] == "90min":
         name, question, code = "04_opencv_layouts", "reshape or permute?", "hwc.permute(2, 0, 1)"
+    elif made[1] in ("bug-hunt", "at-work"):
+        name, question, code = "18_cases", "What is special about 96", "def is_wrong"
     else:
         name, question, code = "06_memory_overlap", "Three votes for bin 2", "votes[disparities]"
     texts = [

@@ -97,7 +97,7 @@ def verify(
 
 def workshop(
     folder: Annotated[Path, Argument(metavar="DIR")],
-    plan: Annotated[str, Option(help="90min, half-day or full-day.")] = "90min",
+    plan: Annotated[str, Option(help="90min, half-day, full-day, bug-hunt or at-work.")] = "90min",
     html: Annotated[
         bool, Option(help="Also make the slides as HTML files, which runs each starter.")
     ] = True,
