@@ -22,6 +22,8 @@ NO_MEMORY_TYPE = re.compile("MemoryError|bad_alloc")
 NO_MEMORY_MESSAGE = re.compile(
     r"DefaultCPUAllocator: |\(-4:Insufficient memory\)|CUDA error: out of memory|^std::bad_alloc$"
 )
+# On a shared GPU, PyTorch lists so many of these that its own figures would be cut off.
+OTHER_PROCESS = re.compile(r"Process \d+ has [\d.]+ \w+ memory in use\. ")
 POISONED = "This error is sticky: every later CUDA call in the process would fail too."
 NOWHERE: Site = {"line": 0, "step": 0, "frames": []}
 
@@ -149,7 +151,7 @@ def first_sentence(message: str) -> str:
     text = re.split(r"\n(?:Exception raised from|Search for|CUDA kernel errors|frame #)", message)[
         0
     ]
-    text = " ".join(text.split())[:700].removeprefix("CUDA error: ")
+    text = OTHER_PROCESS.sub("", " ".join(text.split()))[:700].removeprefix("CUDA error: ")
     return text if not text or text[-1] in ".?!" else text + "."
 
 
