@@ -13,6 +13,8 @@ def _tried(need: str) -> machine.Finding:
     found = machine.find(need)
     if not found.present or need not in editions.CANDIDATES:
         return found
+    if need == editions.CPP and machine.lacking(["gpu", "nvcc"]):  # their own lines say so
+        return found
     try:
         proved = canaries.prove(need, programs.run)
     except canaries.Unproved as error:
@@ -30,6 +32,8 @@ def rows() -> list[dict[str, object]]:
 
 def needs_for(exercise: Exercise) -> list[str]:
     """What it takes to check the exercise, whatever the answer."""
+    if exercise.project:
+        return sorted(exercise.needs, key=lambda need: need != "gpu")
     to_build, to_run = programs.needs_of(
         programs.Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
     )

@@ -1,23 +1,28 @@
 """What an exercise is, and what its checks are given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from memclinic.checks.kept_engines import Engine
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import MemoryMap, Picture
+from memclinic.running import editions
 from memclinic.running.programs import Run
 
 
 class Failure(Exception):
     """Raised by a check. Says what was tried and what was seen, and never the fix."""
 
-    def __init__(self, message: str, picture: Picture | None = None) -> None:
+    def __init__(
+        self, message: str, picture: Picture | None = None, lines: dict[int, str] | None = None
+    ) -> None:
         super().__init__(message)
         self.picture = picture
+        self.lines = lines or {}  # as in a Fault
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Seen:
 
     given: dict[str, Any]
     run: Run
+    variant: Mapping[str, Any] = field(default_factory=dict)  # a case's names and constants
 
     def __getitem__(self, name: str) -> Any:
         return self.run.values[name]
@@ -62,9 +68,9 @@ class Exercise:
     needs: tuple[str, ...] = ()
     checks: list[Check] = field(default_factory=list)
     crash_lead: str = ""  # where to look after a segmentation fault that the guard cannot explain
-    module: str = (
-        ""  # set if a C++ answer is the pybind11 module of this name; its driver is Python
-    )
+    project: str = ""  # for a case, its folder in cases/, which holds the drivers and checks
+    engines: dict[str, Engine] = field(default_factory=dict)  # further inputs, as saved engines
+    module: str = ""  # for a C++ answer that is a pybind11 module, its name. Its driver is Python
     # The catalogue fills these in, from the file that defines the exercise.
     lesson: str = ""  # as its notebook is named, such as 03_from_blob_ownership
     folder: Path = Path()
@@ -81,6 +87,6 @@ class Exercise:
 
     @property
     def driver(self) -> tuple[Path, str]:
-        if self.language == "cpp" and not self.module:
+        if (self.language == "cpp" and not self.module) or editions.CPP in self.needs:
             return self.folder / f"{self.id}.cpp", "main"
         return self.folder / "drivers.py", self.name.replace("-", "_")

@@ -72,14 +72,14 @@ def held(stream: Any, linger: float = DELAY_SECONDS) -> Iterator[Any]:
 
 
 @contextmanager
-def bystander() -> Iterator[SimpleNamespace]:
+def bystander(seconds: float = BYSTANDER_SECONDS) -> Iterator[SimpleNamespace]:
     """Keep an unrelated stream busy. Afterwards, `.waited` says whether the block waited for it."""
     _, _, stream = prepare()
     torch.cuda.synchronize()
     seen = SimpleNamespace(waited=False)
     # No event follows this hold. Streams share a few hardware queues, and a waiting event could
     # hold up one of the answer's own streams.
-    release = _hold(stream, BYSTANDER_SECONDS)
+    release = _hold(stream, seconds)
     try:
         yield seen
         seen.waited = stream.query()
@@ -106,6 +106,17 @@ def stock_pinned(*sizes: int) -> None:
     """Leave free blocks of these sizes with PyTorch's allocator of pinned memory, for an answer to take."""
     blocks = [torch.empty(size, dtype=torch.uint8, pin_memory=True) for size in sizes * 8]
     blocks.clear()
+
+
+def growth_per_call(work: Callable[[], object], calls: int = 4) -> int:
+    """In bytes of device memory. The first round lets an answer fill whatever it keeps between calls."""
+    allocated = []
+    for _ in range(2):
+        for _ in range(calls):
+            work()
+            torch.cuda.synchronize()
+        allocated.append(torch.cuda.memory_allocated())
+    return (allocated[1] - allocated[0]) // calls
 
 
 def read_now(result: Any) -> Any:

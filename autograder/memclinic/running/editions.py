@@ -2,14 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 
-from memclinic.running import toolchain
+from memclinic.running import installations, toolchain
 
+CPP = "tensorrt-cpp"  # the need of a C++ or CUDA program that includes NvInfer.h
 ENGINE_PYTHON = "MEMCLINIC_ENGINE_PYTHON"
 DESCRIBE_PYTHON = """
 import importlib.util, json, os, sys
@@ -29,11 +31,18 @@ class Edition:
     module: str = ""  # what `from memclinic import trt` imports
     python: str = ""  # the interpreter that has the module, if this one does not
     folders: tuple[str, ...] = ()  # what a sandbox must show for it to work
+    headers: str = ""  # for C++, the folder of NvInfer.h; `file` is then the library
 
 
 def in_this_python() -> list[Edition]:
     specs = filter(None, map(find_spec, toolchain.tensorrt_modules()))
     return [Edition(spec.name, spec.origin or "", spec.name) for spec in specs]
+
+
+def another_python() -> str:
+    """Its whole path, which also holds in another folder. A virtual environment's link is kept."""
+    found = shutil.which(os.path.expanduser(os.environ.get(ENGINE_PYTHON, "")))
+    return os.path.abspath(found) if found else ""
 
 
 def pytorch() -> list[Edition]:
@@ -44,14 +53,16 @@ def pytorch() -> list[Edition]:
 @cache
 def in_another_python() -> list[Edition]:
     """Old bindings exist only for old Pythons, so answers that run an engine may use another one."""
-    if not (python := os.environ.get(ENGINE_PYTHON)):
+    if not (python := another_python()):
         return []
     try:
+        # Not in the working folder, which an empty entry in its PYTHONPATH would show to a sandbox.
         said = subprocess.check_output(
-            [python, "-c", DESCRIBE_PYTHON], env=environment_for_another_python(), timeout=60
-        )
-        found = json.loads(said)
-    except (OSError, subprocess.SubprocessError, ValueError):
+            [python, "-c", DESCRIBE_PYTHON],
+            env=environment_for_another_python(), cwd="/", stdin=subprocess.DEVNULL, timeout=60,
+        )  # fmt: skip
+        found = json.loads(said.splitlines()[-1])
+    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
         return []
     folders = (python, *found["folders"])
     return [
@@ -62,12 +73,27 @@ def in_another_python() -> list[Edition]:
 
 def environment_for_another_python() -> dict[str, str]:
     """Packages on this Python's path are built for this Python."""
-    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    ours = ("PYTHONPATH", "PYTHONHOME")
+    return {name: value for name, value in os.environ.items() if name not in ours}
+
+
+def for_cpp() -> list[Edition]:
+    return [
+        Edition(
+            found.name,
+            str(library),
+            folders=tuple(map(str, (found.headers, library.parent, library.resolve().parent))),
+            headers=str(found.headers),
+        )
+        for found in installations.find()
+        if (library := found.library)
+    ]
 
 
 # By need, in order of preference. A program with several of these needs is served by the first.
 CANDIDATES: dict[str, Callable[[], list[Edition]]] = {
     "engine": lambda: in_this_python() + in_another_python(),
     "tensorrt": in_this_python,
+    CPP: for_cpp,
     "gpu": pytorch,
 }

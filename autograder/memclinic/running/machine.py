@@ -1,13 +1,14 @@
 """What this machine can run. Each need has a name, a test, and the way to supply it."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 
-from memclinic.running import editions, toolchain
+from memclinic.running import editions, installations, toolchain
 
 CONDA = "or install micromamba, delete .venv/ and run `make lab` again"
 
@@ -116,10 +117,27 @@ def _engine() -> Finding:
     wanted = "an NVIDIA GPU with TensorRT, for running engines"
     if not find("gpu").present:
         return Finding(False, wanted, find("gpu").remedy)
+    if (other := os.environ.get(editions.ENGINE_PYTHON)) and not editions.in_another_python():
+        problem = f"{editions.ENGINE_PYTHON} is {other!r}, which is not a Python that has TensorRT."
+        return Finding(False, wanted, f"{problem} Correct it, or unset it.")
     if not editions.CANDIDATES["engine"]():
         major = (toolchain.torch_setting("cuda") or "").partition(".")[0]
         return Finding(False, wanted, f"Run `pip install tensorrt-cu{major}`.")
     return Finding(True, wanted)
+
+
+def _tensorrt_cpp() -> Finding:
+    if found := editions.for_cpp():
+        return Finding(True, f"{found[0].name} for C++")
+    obstacles = [installation.obstacle for installation in installations.find()]
+    if not obstacles and installations.chosen_roots():
+        obstacles = [f"{installations.ROOT} names a folder with no include/NvInfer.h."]
+    remedy = (
+        "pip's TensorRT has no headers. Install `libnvinfer-dev` (`libnvinfer-devel` with dnf) from "
+        "NVIDIA's repository, use NVIDIA's TensorRT container or JetPack, or unpack NVIDIA's tar file "
+        f"and set {installations.ROOT} to the folder that holds include/ and lib/."
+    )
+    return Finding(False, "TensorRT's C++ headers and library", " ".join([*obstacles[:1], remedy]))
 
 
 NEEDS = {
@@ -132,6 +150,7 @@ NEEDS = {
     "nvrtc": _nvrtc,
     "tensorrt": _tensorrt,
     "engine": _engine,
+    editions.CPP: _tensorrt_cpp,
 }
 
 

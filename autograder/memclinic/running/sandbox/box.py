@@ -11,13 +11,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from importlib import import_module
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
 from memclinic.errors import RunnerFault
-from memclinic.running import machine, programs, toolchain
-from memclinic.running.build import builds, extensions
+from memclinic.running import editions, machine, programs, toolchain
+from memclinic.running.build import builds, extensions, tensorrt
 from memclinic.running.programs import Program, Run
 from memclinic.running.sandbox import mounts
 from memclinic.running.supervision.processes import MB
@@ -61,8 +62,13 @@ class Sandbox:
     def run(self, program: Program) -> Run:
         # The shared build products are read-only inside, so that no answer can alter them.
         to_build, _ = programs.needs_of(program)
-        if "pybind11" in to_build and not machine.lacking(to_build):
+        if program.project:
+            if program.project.builder and not machine.lacking(to_build):
+                import_module(program.project.builder).prepare()
+        elif "pybind11" in to_build and not machine.lacking(to_build):
             extensions.prepare()
+        elif editions.CPP in to_build and not machine.lacking(to_build):
+            tensorrt.prepare(programs.cpp_edition(program))
         elif "compiler" in to_build and not machine.lacking(to_build):
             builds.prepare(program.source)
         reusable = False

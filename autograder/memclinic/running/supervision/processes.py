@@ -80,6 +80,12 @@ class ForkServer:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
+    def start(self, guard: Path | None) -> None:
+        """Get ready ahead of the first run, which otherwise does this itself."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._start(guard)
+
     def run(
         self,
         task: dict[str, Any],
@@ -109,7 +115,7 @@ class ForkServer:
             with theirs:
                 self._process = subprocess.Popen(
                     argv, stdin=theirs.fileno(), stdout=log, stderr=log, env=env,
-                    start_new_session=True,
+                    cwd="/" if self._python else None, start_new_session=True,
                 )  # fmt: skip
             ready = b""
             try:
@@ -120,7 +126,8 @@ class ForkServer:
             if not ready:
                 log.seek(0)
                 reason = log.read().decode(errors="replace")[-2000:]
-                raise RunnerFault(f"Python could not import torch, NumPy and OpenCV:\n{reason}")
+                python = self._python or "Python"
+                raise RunnerFault(f"{python} could not import torch, NumPy and OpenCV:\n{reason}")
 
     def stop(self) -> None:
         if self._process is not None:

@@ -13,9 +13,10 @@
 static const char *const LIBRARY_NAMES[] = {
     "libtorch", "libc10", "libshm.",  "libopencv", "libgcc_s",
     "libgomp",  "libomp",   "libiomp", "libtbb",  "libopenblas", "libcuda", "libcublas",
-    "libcudnn", "libcupti", "libnvinfer", "libnvrtc", "libnvonnx", "libtensorrt", "libpython", "python3"};
+    "libcudnn", "libcupti", "libnvonnx", "libpython", "python3"};
 static const char *const RUNTIME_NAMES[] = {"libguard", "libstdc++", "libc++"};
 static const char *const OPERATOR_NAMES[] = {"libtorch_cpu", "libtorch_cuda", "libdnnl", "libmkl"};
+static const char *const COMPILER_NAMES[] = {"libnvinfer", "libtensorrt", "libnvrtc", "libnvidia-ptxjit", "libnvidia-nvvm"};
 static const char *const SYSTEM_FOLDERS[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/",
                                              "/bin/", "/sbin/",  "/usr/bin/", "/usr/sbin/"};
 static const char *const LIBRARY_FOLDERS[] = {
@@ -26,12 +27,14 @@ uintptr_t guard_load_base;
 int guard_saw_users_code;
 static uintptr_t code_start, code_end;
 static pthread_rwlock_t forking = PTHREAD_RWLOCK_INITIALIZER;
+static PER_THREAD int holds_it; /* for a fork, while other libraries' handlers run: see arena.c */
 
-void guard_enter_loader(void) { pthread_rwlock_rdlock(&forking); }
-void guard_leave_loader(void) { pthread_rwlock_unlock(&forking); }
-static void before_fork(void) { pthread_rwlock_wrlock(&forking); }
-static void in_child(void) { forking = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; }
-__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(before_fork, guard_leave_loader, in_child); }
+void guard_enter_loader(void) { if (!holds_it) pthread_rwlock_rdlock(&forking); }
+void guard_leave_loader(void) { if (!holds_it) pthread_rwlock_unlock(&forking); }
+static void before_fork(void) { pthread_rwlock_wrlock(&forking), holds_it = 1; }
+static void in_parent(void) { holds_it = 0, pthread_rwlock_unlock(&forking); }
+static void in_child(void) { holds_it = 0, forking = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; }
+__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
 
 static int find_code(struct dl_phdr_info *executable, size_t size, void *unused) {
   guard_load_base = executable->dlpi_addr;
@@ -94,6 +97,7 @@ static enum guard_origin origin_of_file(const char *path) {
   if (!strncmp(name, "ld-", 3)) return FROM_LOADER;
   if (begins_with_any(name, RUNTIME_NAMES, COUNT(RUNTIME_NAMES))) return FROM_RUNTIME;
   if (begins_with_any(name, OPERATOR_NAMES, COUNT(OPERATOR_NAMES))) return FROM_OPERATORS;
+  if (begins_with_any(name, COMPILER_NAMES, COUNT(COMPILER_NAMES))) return FROM_COMPILERS;
   if (begins_with_any(name, LIBRARY_NAMES, COUNT(LIBRARY_NAMES))) return FROM_LIBRARY;
   if (begins_with_any(path, SYSTEM_FOLDERS, COUNT(SYSTEM_FOLDERS))) return FROM_LIBRARY;
   if (in_conda_environment(path, name)) return FROM_LIBRARY;
