@@ -143,16 +143,13 @@ def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof
     problems += [f"{cell.id} was not run: {shown_text(cell)[-600:]}" for cell in unexplained]
     if problems:
         return Proof(lesson.name, case, "failed", "\n".join(problems))
-    # No points depend on running an engine, which most GPUs of a data centre cannot do with TensorRT-RTX.
-    excused = [cell for cell in code if cell not in ran and "--needs engine" in cell.source]
-    if len(ran) + len(excused) < len(code):
+    if len(ran) < len(code):
         causes = " ".join(wants(" ".join(map(shown_text, code))))
         count = f"{len(code) - len(ran)} of {len(code)} cells were not run; the rest passed."
         return Proof(lesson.name, case, "not_run", f"{count} {causes}")
     if record and solved:
         build.record(lesson, notebook, machine.hardware())
-    but = f"; not run: {len(excused)} that load an engine" if excused else ""
-    return Proof(lesson.name, case, "passed", f"{len(ran)} cells{but}")
+    return Proof(lesson.name, case, "passed", f"{len(ran)} cells")
 
 
 def _ignores_answers(cell: Any) -> bool:
@@ -190,9 +187,8 @@ def _problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
         return f"{cell.id} ({start}): expected {wanted}, got {_outcome(cell)}: {text[-600:]}"
     if not re.search(str(claim.get("shows", "")), text, re.S):
         return f"{cell.id} ({start}): does not show {claim['shows']!r}: {text[-600:]}"
-    if cell.source.startswith("%%isolated") and (
-        stray := stray_lines(Fault("", text), cell.source)
-    ):
+    is_program = re.match(r"%%isolated (?!sh\b)", cell.source)  # tools name the lines of files
+    if is_program and (stray := stray_lines(Fault("", text), cell.source)):
         return f"{cell.id} ({start}): names line {stray[0]}, which holds no code: {text[-600:]}"
     for name in claim.get("error", "").split():
         if known_errors()[name].position_in(text) is None:

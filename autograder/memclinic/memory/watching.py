@@ -2,8 +2,6 @@
 
 import linecache
 import sys
-import sysconfig
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,25 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from memclinic.memory import discards, hazards, operations
+from memclinic.memory import callers, discards, hazards, operations
+from memclinic.memory.bindings import Following, Inspector, Story
 from memclinic.memory.buffers import tensor_layout
 from memclinic.memory.indexed_writes import FAMILIES, indexed_write
+from memclinic.memory.ports import Misfit
 
 CONVERSIONS = {
     getattr(torch.Tensor, name)
     for name in ("to", "cuda", "cpu", "float", "double", "half", "bfloat16")
 }
-_PLUMBING = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parent}/")
-# Other modes and tensor subclasses pass an operation on through these. They did not ask for it.
-_RELAYS = ("__torch_dispatch__", "__torch_function__")
-_LIBRARIES = tuple(f"{sysconfig.get_path(name)}/" for name in ("stdlib", "purelib", "platlib"))
 
 
 class MemoryHazard(RuntimeError):
-    """An operation's result would depend on the order of its elements. It has not been run."""
+    """An operation would damage its own input, or an engine misread a tensor. It has not been run."""
 
     def __init__(self, problem: str, fix: str = "", filename: str = "", lineno: int = 0) -> None:
         super().__init__(problem, fix, filename, lineno)
@@ -55,24 +50,34 @@ def watch() -> Iterator[None]:
 
     Raises MemoryHazard before an operation writes over memory that it still has to read, or writes
     one address twice. Warns with DiscardedResultWarning of a conversion whose result is not kept.
+    Raises MemoryHazard too when a TensorRT context is given a tensor that its engine would misread.
     """
-    with _Conversions(), _Writes():
+    with _Conversions(Inspector(_refuse_binding, callers.users_line)), _Writes():
         yield
+
+
+def _refuse_binding(misfit: Misfit, story: Story) -> None:
+    *earlier, (_, last) = story
+    told = [f"{label} at {Path(file).name}:{line}" for label, (file, line) in earlier]
+    history = "" if all(place == last for _, place in earlier) else f" History: {', '.join(told)}."
+    raise MemoryHazard(misfit.problem + history, misfit.fix, *last)
 
 
 Found = Callable[[MemoryHazard | DiscardedResultWarning], None]
 
 
 @contextmanager
-def watch_and_go_on(found: Found) -> Iterator[None]:
+def watch_and_go_on(found: Found, inspector: Inspector) -> Iterator[None]:
     """As `watch`, but pass each hazard and warning to `found`, and let the operation run."""
-    with _Conversions(found), _WritesOfAProgram(found):
+    with _Conversions(inspector, found), _WritesOfAProgram(found):
         yield
 
 
-class _Conversions(TorchFunctionMode):
-    def __init__(self, found: Found | None = None) -> None:
-        super().__init__()
+class _Conversions(Following):
+    """One mode does both jobs, as each further mode slows every operation down."""
+
+    def __init__(self, inspector: Inspector, found: Found | None = None) -> None:
+        super().__init__(inspector)
         self.found = found
 
     def __torch_function__(
@@ -82,7 +87,7 @@ class _Conversions(TorchFunctionMode):
             frame, level = sys._getframe(1), 2
             while frame.f_code.co_name == "__torch_function__" and frame.f_back:  # other modes
                 frame, level = frame.f_back, level + 1
-            ours = frame.f_code.co_filename.startswith(_PLUMBING)
+            ours = frame.f_code.co_filename.startswith(callers.PLUMBING)
             if not ours and discards.result_is_dropped(frame, function.__name__):
                 advice = (
                     "It returns a tensor and leaves the original as it was: keep what it returns."
@@ -94,7 +99,7 @@ class _Conversions(TorchFunctionMode):
                     self.found(warning)
                 else:
                     warnings.warn(warning, stacklevel=level)
-        return function(*args, **(kwargs or {}))
+        return super().__torch_function__(function, types, args, kwargs)
 
 
 class _Writes(TorchDispatchMode):
@@ -126,7 +131,7 @@ class _Writes(TorchDispatchMode):
             if hazard and self.found:
                 self.found(MemoryHazard(hazard.problem, hazard.fix))
             elif hazard:
-                raise MemoryHazard(hazard.problem, hazard.fix, *_users_line())
+                raise MemoryHazard(hazard.problem, hazard.fix, *callers.users_line())
         result = function(*args, **kwargs)
         if operation.name == "index":
             self.gathered, self.incremented = (_address(args[0]), _address(result)), False
@@ -173,15 +178,3 @@ class _WritesOfAProgram(_Writes):
 def _address(tensor: torch.Tensor | None) -> int:
     layout = None if tensor is None else tensor_layout(tensor)
     return layout.address if layout else -1
-
-
-def _users_line() -> tuple[str, int]:
-    """The innermost line outside installed libraries; failing that, outside PyTorch."""
-    frames = [
-        (frame.f_code.co_filename, line)
-        for frame, line in traceback.walk_stack(None)
-        if frame.f_code.co_name not in _RELAYS
-    ]
-    frames = [place for place in frames if not place[0].startswith(_PLUMBING)]
-    own = [place for place in frames if not place[0].startswith((*_LIBRARIES, "<frozen"))]
-    return (own or frames or [("", 0)])[0]

@@ -1,13 +1,15 @@
 """What this machine can run. Each need has a name, a test, and the way to supply it."""
 
 import ctypes
+import os
 import platform
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 
-from memclinic.running import editions, toolchain
+from memclinic.running import editions, installations, toolchain
 
 CONDA = "or install micromamba, delete .venv/ and run `make lab` again"
 
@@ -43,6 +45,22 @@ def _pybind11() -> Finding:
         "pybind11's and Python's C++ headers",
         f"Run `pip install pybind11` and `sudo apt install python3-dev`, {CONDA}.",
     )
+
+
+def _debian_tool(name: str) -> Finding:
+    """conda's valgrind does not start without the C library's symbols, which Debian's brings along."""
+    if toolchain.tool(name):
+        return Finding(True, name)
+    return Finding(False, name, f"Run `sudo apt install {name}`.")
+
+
+def _asan() -> Finding:
+    wanted = "g++ with AddressSanitizer"
+    if compiler := toolchain.tool("g++"):
+        asked = subprocess.run([compiler, "-print-file-name=libasan.so"], capture_output=True)
+        if asked.stdout.startswith(b"/"):  # it repeats the bare name if it has no such file
+            return Finding(True, wanted)
+    return Finding(False, wanted, f"Run `sudo apt install g++`, {CONDA}.")
 
 
 @cache
@@ -93,6 +111,12 @@ def _nvcc() -> Finding:
     )
 
 
+def _compute_sanitizer() -> Finding:
+    if toolchain.cuda_tool("compute-sanitizer"):
+        return Finding(True, "compute-sanitizer")
+    return Finding(False, "compute-sanitizer", "Install the CUDA toolkit, and set CUDA_HOME.")
+
+
 def _nvrtc() -> Finding:
     remedy = (
         ""
@@ -116,22 +140,44 @@ def _engine() -> Finding:
     wanted = "an NVIDIA GPU with TensorRT, for running engines"
     if not find("gpu").present:
         return Finding(False, wanted, find("gpu").remedy)
+    if (other := os.environ.get(editions.ENGINE_PYTHON)) and not editions.in_another_python():
+        problem = f"{editions.ENGINE_PYTHON} is {other!r}, which is not a Python that has TensorRT."
+        return Finding(False, wanted, f"{problem} Correct it, or unset it.")
     if not editions.CANDIDATES["engine"]():
         major = (toolchain.torch_setting("cuda") or "").partition(".")[0]
         return Finding(False, wanted, f"Run `pip install tensorrt-cu{major}`.")
     return Finding(True, wanted)
 
 
-NEEDS = {
+def _tensorrt_cpp() -> Finding:
+    if found := editions.for_cpp():
+        return Finding(True, f"{found[0].name} for C++")
+    obstacles = [installation.obstacle for installation in installations.find()]
+    if not obstacles and installations.chosen_roots():
+        obstacles = [f"{installations.ROOT} names a folder with no include/NvInfer.h."]
+    remedy = (
+        "pip's TensorRT has no headers. Install `libnvinfer-dev` (`libnvinfer-devel` with dnf) from "
+        "NVIDIA's repository, use NVIDIA's TensorRT container or JetPack, or unpack NVIDIA's tar file "
+        f"and set {installations.ROOT} to the folder that holds include/ and lib/."
+    )
+    return Finding(False, "TensorRT's C++ headers and library", " ".join([*obstacles[:1], remedy]))
+
+
+NEEDS: dict[str, Callable[[], Finding]] = {
     "compiler": _compiler,
     "opencv": _opencv,
     "pybind11": _pybind11,
+    "gdb": partial(_debian_tool, "gdb"),
+    "valgrind": partial(_debian_tool, "valgrind"),
+    "asan": _asan,
     "gpu": _gpu,
     "cuda-headers": _cuda_headers,
     "nvcc": _nvcc,
+    "compute-sanitizer": _compute_sanitizer,
     "nvrtc": _nvrtc,
     "tensorrt": _tensorrt,
     "engine": _engine,
+    editions.CPP: _tensorrt_cpp,
 }
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Gallery, MemoryMap, Picture, is_image
 from memclinic.running import channel, editions, machine
-from memclinic.running.build import builds, cells, extensions
+from memclinic.running.build import builds, cells, extensions, tensorrt
 from memclinic.running.editions import Edition
 from memclinic.running.reports import compile_errors, diagnosis, sanitizer, scenarios, sites
 from memclinic.running.reports.faults import Fault
@@ -73,7 +73,10 @@ class Program:
     def is_native(self) -> bool:
         """Whether it is built into an executable. Bare kernels are compiled inside a Python child."""
         whole_program = not self.driver and re.search(r"\bint\s+main\s*\(", self.source)
-        return self.language == "cpp" or self.language == "cuda" and bool(whole_program)
+        in_engine = editions.CPP in self.needs
+        return (
+            self.language == "cpp" or self.language == "cuda" and bool(whole_program or in_engine)
+        )
 
     @property
     def filename(self) -> str:
@@ -119,7 +122,8 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
                 return Run(fault)
         for name, files in program.extensions.items():
             if failure := extensions.build(name, files, folder / "modules", announce):
-                return Run(compile_errors.among(failure, files, program.filename))
+                shown = f"{name}.cpp" if program.driver else program.filename  # see as_module
+                return Run(compile_errors.among(failure, files, shown))
         if missing := machine.lacking(to_run):
             return _only_compiled(program, missing)
         limits = program.limits or default_limits(program.language, program.needs)
@@ -202,6 +206,17 @@ def _by_scenario(
     return runs | {name: replace(runs[name], fault=fault, output=whole.output)}
 
 
+def one_file_modules(sources: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """`Program.extensions` for pybind11 modules that are each one text, given by their names."""
+    return {name: {f"{name}.cpp": source} for name, source in sources.items()}
+
+
+def as_module(answer: Program, name: str) -> Program:
+    """An answer in C++ as the pybind11 module `name`, which its Python driver gets as the answer."""
+    modules = one_file_modules({name: answer.source})
+    return replace(answer, language="python", source=f"from {name} import *", extensions=modules)
+
+
 def _only_compiled(program: Program, missing: str) -> Run:
     """What cannot run here can still fail to compile."""
     if program.is_native:
@@ -224,7 +239,7 @@ def sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) 
     """Run a CUDA program again under compute-sanitizer, if there is one, to find the kernel's line."""
     if not (command := sanitizer.command()):
         return fault
-    env = {**os.environ, "CLINIC_GUARD": "0"}
+    env = {**os.environ, **_for_tensorrt(program), "CLINIC_GUARD": "0"}
     ending = run_command(
         [*command, executable, *program.arguments], program.cwd or executable.parent, env, limits
     )
@@ -244,6 +259,8 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
         return ["compiler", "pybind11"], list(program.needs)
     if not program.is_native:
         return ["nvrtc"] if program.language == "cuda" else [], list(program.needs)
+    if editions.CPP in program.needs:
+        return ["compiler", editions.CPP, "nvcc"], ["gpu", *program.needs]
     text = program.source + (program.driver[0].read_text() if program.driver else "")
     to_build = ["compiler", "opencv"] if builds.uses_opencv(text) else ["compiler"]
     if program.language == "cuda":
@@ -253,9 +270,22 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
     return to_build, list(program.needs)
 
 
+def cpp_edition(program: Program) -> Edition:
+    """With no GPU none can be proved, but any will show a program's compile errors."""
+    return program.edition or editions.for_cpp()[0]
+
+
+def _for_tensorrt(program: Program) -> dict[str, str]:
+    return tensorrt.environment(cpp_edition(program)) if editions.CPP in program.needs else {}
+
+
 def _build(program: Program, executable: Path, announce: builds.Announce) -> Fault | None:
     source = executable.with_name(program.filename)
     source.write_text(program.source, errors="replace")
+    if editions.CPP in program.needs:
+        driver = program.driver[0] if program.driver else None
+        failure = tensorrt.build(source, driver, executable, cpp_edition(program), announce)
+        return compile_errors.explain(failure, program.filename, bool(driver)) if failure else None
     # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
     link = "gpu" not in program.needs or not machine.lacking(["gpu"])
     failure = cells.build(
@@ -294,6 +324,7 @@ def _execute(
     env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     if program.edition and program.edition.module:
         env["MEMCLINIC_TENSORRT"] = program.edition.module
+    env |= _for_tensorrt(program)
     cwd = program.cwd or folder / "work"
     if executable:
         return run_command([executable, *program.arguments], cwd, env, limits)
@@ -342,7 +373,8 @@ def _interpret(
         output=_interleave(ending.output, pictures_in(events, where)),
         buffers=buffers,
         arrays={name: channel.array_of(event) for name, event in named("elements").items()},
-        values={name: event["value"] for name, event in named("value").items()},
+        values={name: event["value"] for name, event in named("value").items()}
+        | {name: where.all_lines(event["site"]) for name, event in named("lines").items()},
         instead={
             name: str(e.get("instead", "an undefined tensor"))
             for name, e in located.items()

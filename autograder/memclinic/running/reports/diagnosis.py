@@ -68,11 +68,13 @@ def _classify(
     line = sites.line(used)
     at = f" at line {line}" if line else ""
     if ending.stopped:
-        headline, detail = _limit(ending.stopped, limits, at)
+        headline, detail = broken_limit(ending.stopped, limits, at)
         return Fault(ending.stopped, headline, detail, annotate((line, "stopped here")))
     if stray := first.get("kernel-fault"):
         told = Fault(str(stray["kind"]), str(stray["headline"]), str(stray["detail"]))
         return sanitizer.enrich(told, stray["report"], stray["filename"])
+    if misfit := first.get("bad-binding"):
+        return _bad_binding(misfit)
     if fault and "on-device" in first:
         detail = f"The CPU touched {fault['address']:#x}{at}, and CUDA says that address is in GPU memory."
         return Fault(
@@ -113,7 +115,14 @@ def _classify(
     return None
 
 
-def _limit(name: str, limits: Limits, at: str) -> tuple[str, str]:
+def _bad_binding(misfit: Event) -> Fault:
+    story = [(int(line), str(label)) for label, line in misfit["story"]]
+    at = f" at line {story[-1][0]}" if story[-1][0] else ""
+    headline = f"Bad address for the engine{at}."
+    return Fault(str(misfit["kind"]), headline, str(misfit["problem"]), annotate(*story))
+
+
+def broken_limit(name: str, limits: Limits, at: str) -> tuple[str, str]:
     seconds = f"{limits.seconds:g} seconds"
     return {
         "endless-loop": (
@@ -182,11 +191,7 @@ def _signal(number: int, fault: Event | None, line: int, at: str) -> Fault:
     if number in (signal.SIGSEGV, signal.SIGBUS):
         detail = ""
         if fault and fault["what"] == "address":
-            meaning = (
-                "That is a null pointer."
-                if fault["address"] < 4096
-                else "No known block lies there."
-            )
+            meaning = memory_faults.meaning_of(fault["address"])
             detail = f"Address {fault['address']:#x} was {fault['access']}. {meaning}"
         name = "Segmentation fault" if number == signal.SIGSEGV else "Bus error"
         return Fault("segfault", f"{name}{where}.", detail, lines)

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from memclinic.errors import RunnerFault
-from memclinic.running import machine, programs, toolchain
-from memclinic.running.build import builds, extensions
+from memclinic.running import editions, machine, programs, toolchain
+from memclinic.running.build import builds, extensions, tensorrt
 from memclinic.running.programs import Program, Run
 from memclinic.running.sandbox import mounts
 from memclinic.running.supervision.processes import MB
@@ -67,6 +67,8 @@ class Sandbox:
                 import_module(program.project.builder).prepare()
         elif "pybind11" in to_build and not machine.lacking(to_build):
             extensions.prepare()
+        elif editions.CPP in to_build and not machine.lacking(to_build):
+            tensorrt.prepare(programs.cpp_edition(program))
         elif "compiler" in to_build and not machine.lacking(to_build):
             builds.prepare(program.source)
         reusable = False

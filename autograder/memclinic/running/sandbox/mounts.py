@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from memclinic import resources
-from memclinic.running import editions, machine, toolchain
+from memclinic.running import editions, installations, machine, toolchain
 from memclinic.running.build import builds
 from memclinic.running.build import cache as store
 from memclinic.running.supervision.processes import MB
@@ -25,11 +25,11 @@ SEARCH_PATHS = [
     "LIBRARY_PATH",
     "LD_LIBRARY_PATH",
     "CUDA_HOME",
+    installations.ROOT,
 ]
 CHOICES = [
     "MEMCLINIC_CXX",
     "MEMCLINIC_TENSORRT",
-    editions.ENGINE_PYTHON,
     "CUDA_DEVICE_ORDER",
     *builds.COMPILER_SETTINGS,
 ]
@@ -46,6 +46,7 @@ def environment() -> dict[str, str]:
     found = {name: os.pathsep.join(map(str, _listed(name))) for name in SEARCH_PATHS}
     found["PYTHONPATH"] = os.pathsep.join(_python_path())  # a new HOME would lose the user's site
     found |= {name: os.environ.get(name, "") for name in CHOICES}
+    found[editions.ENGINE_PYTHON] = editions.another_python()
     return {name: value for name, value in found.items() if value} | {
         "HOME": "/tmp",
         "USER": "student",
