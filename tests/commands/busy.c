@@ -19,7 +19,7 @@ const char *last_of(int count);
 
 int main(void) {
   puts(last_of(10));
-  puts(last_of(50000));
+  puts(last_of(20000));
   fflush(stdout);
   volatile char *own = malloc(64);
   free((void *)own);

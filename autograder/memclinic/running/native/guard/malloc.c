@@ -18,7 +18,7 @@ extern void __libc_free(void *);
 enum rank { UNGUARDED, LIBRARY_OBJECT, OWN_OBJECT, BUFFER };
 static const size_t LIVE_IN_MAPPINGS[] = {0, 6000, 18000, 28000}, LIVE_IN_REGIONS[] = {0, 50000, 500000, SIZE_MAX};
 static const size_t EVER_IN_A_LESSON[] = {0, 30000, 200000, 600000};
-enum { FIRST_LIBRARY_OBJECTS = 10000, THEN_FROM_EACH_STACK = 4, FIRST_OF_COMPILERS = 50000, BUSY = 200 };
+enum { FIRST_LIBRARY_OBJECTS = 10000, THEN_FROM_EACH_STACK = 4, FIRST_OF_COMPILERS = 20000, BUSY = 200 };
 enum { BUFFER_SIZE = 1024, DESCRIPTOR_SIZE = 16384, SCALAR_SIZE = 8, LARGE_OBJECT_SIZE = 128, POISON_BYTE = 0xFF, MOST_POISON = 16 << 20 };
 enum filling { ANYTHING, POISON, ZEROS };
 
@@ -182,18 +182,18 @@ void free(void *p) {
 /* An array of `size` bytes cannot need more alignment than the largest power of two in `size`. */
 static size_t natural(size_t size, size_t most) { return (size | most) & -(size | most); }
 
-/* Building one TensorRT engine takes too many blocks to guard, some of them by way of libstdc++ and
- * the driver. Once the ration is spent, a thread is left alone until other code than those allocates. */
-static int is_compiling(enum guard_origin origin) {
+/* TensorRT's builder has the CUDA driver and libstdc++ allocate far too many blocks to guard. So they
+ * share a ration. A thread's blocks count as the compiler's until PyTorch or the program next allocates. */
+static int compilers_ration_is_spent(enum guard_origin origin) {
   static size_t of_compilers;
   static PER_THREAD int compiling;
-  if (origin == FROM_COMPILERS) compiling = compiling || add(&of_compilers, 1) >= FIRST_OF_COMPILERS;
+  if (origin == FROM_COMPILERS) compiling = 1;
   else if (origin == FROM_OPERATORS || origin > FROM_LIBRARY) compiling = 0;
-  return compiling;
+  return compiling && (of_compilers >= FIRST_OF_COMPILERS || add(&of_compilers, 1) >= FIRST_OF_COMPILERS);
 }
 
 static enum rank rank_of(size_t size, enum guard_origin origin, int by_new) {
-  if (origin == FROM_LOADER || is_compiling(origin)) return UNGUARDED;
+  if (origin == FROM_LOADER || compilers_ration_is_spent(origin)) return UNGUARDED;
   if (size >= (origin == FROM_OPERATORS ? DESCRIPTOR_SIZE : BUFFER_SIZE)) return BUFFER;
   if (origin == FROM_USER || (origin == FROM_PACKAGE && size >= LARGE_OBJECT_SIZE)) return OWN_OBJECT;
   /* What is most often borrowed from is a tensor's own record, which is large. */
@@ -250,7 +250,8 @@ static void *aligned(size_t alignment, size_t size, void *caller) {
   if (only_own && guard_origin(caller) != FROM_USER) return __libc_memalign(alignment, size);
   /* oneDNN makes hundreds of aligned descriptors for each convolution. */
   int is_descriptor = on && size < DESCRIPTOR_SIZE && guard_origin(caller) == FROM_OPERATORS;
-  if (on && guard_origin(caller) == FROM_COMPILERS && is_compiling(FROM_COMPILERS)) return __libc_memalign(alignment, size);
+  if (on && guard_origin(caller) == FROM_COMPILERS && compilers_ration_is_spent(FROM_COMPILERS))
+    return __libc_memalign(alignment, size);
   void *p = guarded(size, tight ? natural(size, alignment) : alignment, is_descriptor ? UNGUARDED : BUFFER, 1, scratch());
   return p ? p : __libc_memalign(alignment, size);
 }
