@@ -180,6 +180,25 @@ def test_an_engine_is_built_and_run_in_a_sandbox(sandboxing):
     assert "<<<" in written.starter.split("\n")[line - 1]
 
 
+@pytest.mark.needs("gpu", editions.CPP, "nvcc")
+@pytest.mark.parametrize(("awaiting", "outcome"), [(True, "not_run"), (False, "deadlock")])
+def test_only_a_wait_for_the_builder_is_excused(run, awaiting, outcome):
+    """A real builder cannot be made slow at will, so its plan's lock is held in its place."""
+    source = f"""
+    #include <trials/trial.h>
+    #include <fcntl.h>
+    #include <sys/file.h>
+    #include <unistd.h>
+    int main() {{
+      setenv("CLINIC_PLANS", "plan-", 1);
+      std::string name = "plan-" + std::to_string(std::hash<std::string>{{}}("Gain 0")) + ".lock";
+      flock(open(name.c_str(), O_CREAT | O_WRONLY, 0666), LOCK_EX);
+      if ({int(awaiting)}) trial::keptPlan("Gain", {{}}, {{}}, {{}}, 0);
+      pause();
+    }}"""
+    assert run("cpp", source, needs=(editions.CPP,), seconds=5).outcome == outcome
+
+
 def test_an_address_just_below_zero_is_called_a_null_pointer():
     """TensorRT's `markOutput` reads there, as it casts its argument to a larger class."""
     assert meaning_of(0xFFFFFFFFFFFFFFE8) == "That is a null pointer minus 24 bytes."

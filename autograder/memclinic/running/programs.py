@@ -25,9 +25,12 @@ from memclinic.running.supervision.processes import MB, Ending, Limits, fork_ser
 
 SUFFIXES = {"python": ".py", "cpp": ".cpp", "cuda": ".cu"}
 GPU_LIMITS = Limits(seconds=60, memory_bytes=6000 * MB)  # starting CUDA takes time and memory
+BUILDER_LIMITS = replace(GPU_LIMITS, seconds=300)  # on a busy GPU, one takes minutes to start
+NO_BUILDER = "TensorRT's builder did not start in time, as happens on a busy GPU. Try again later."
 MOST_PICTURES = 12
 PROCESSES_AT_ONCE = 2  # of a project's scenarios
 MISREADINGS = (KeyError, ValueError, TypeError, AttributeError, IndexError, OverflowError)
+TIMEOUTS = ("deadlock", "endless-loop")
 GARBLED = "The run's report is garbled, so its memory was probably corrupted."
 PLAYER = Path(__file__).parent / "child" / "player.py"
 # For source that is not Python, the function by which a Python child makes it into an answer.
@@ -134,6 +137,11 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
             result = _interpret(program, ending, sent, executable, limits)
         except MISREADINGS:
             return Run(Fault("garbled", GARBLED, log=ending.output))
+        if editions.CPP in program.needs:
+            if result.outcome in TIMEOUTS and result.values.get("awaiting a builder"):
+                return Run(not_run=NO_BUILDER)
+            if not program.driver:  # under the sanitizer, it would have to start a builder again
+                return result
         if (
             executable
             and result.fault
@@ -247,6 +255,8 @@ def sanitized(program: Program, fault: Fault, executable: Path, limits: Limits) 
 
 
 def default_limits(language: str, needs: Iterable[str]) -> Limits:
+    if editions.CPP in needs:
+        return BUILDER_LIMITS
     return GPU_LIMITS if language == "cuda" or editions.CANDIDATES.keys() & needs else Limits()
 
 

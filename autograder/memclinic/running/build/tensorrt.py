@@ -25,7 +25,7 @@ WRAPPED = [
     *builds.WRAPPED_CUDA,
     *("cudaMallocAsync", "cudaMallocManaged", "cudaMemcpy", "cudaMemcpyAsync"),
     *("cudaStreamSynchronize", "cudaDeviceSynchronize", "cudaLaunchKernel", "__cudaLaunchKernel"),
-    "createInferRuntime_INTERNAL",
+    *("createInferBuilder_INTERNAL", "createInferRuntime_INTERNAL"),
 ]
 # A call can have one wrapper, so those of trials/calls.cpp pass it on to those of device.cpp.
 RENAMED = [f"-D__wrap_{name}=followed_{name}" for name in ("cudaMalloc", "cudaFree")]

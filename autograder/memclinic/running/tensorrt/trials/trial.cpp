@@ -1,8 +1,10 @@
 #include "trial.h"
 
 #include <execinfo.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +74,22 @@ void buildInAnotherProcess() {
   if (status != 0 || !std::filesystem::exists(stepsFile())) _exit(WEXITSTATUS(status));
 }
 
+// If the time limit ends the run while one of these lives, that is not held against the answer.
+struct AwaitingBuilder {
+  AwaitingBuilder() { value("awaiting a builder", "true"); }
+  ~AwaitingBuilder() { value("awaiting a builder", "false"); }
+};
+
+// Answers that are judged together mostly want the same plan, so one builds it and the others wait.
+struct Turn {
+  int lock;
+  explicit Turn(const std::string& file) : lock(open((file + ".lock").c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0666)) {
+    AwaitingBuilder awaiting;
+    flock(lock, LOCK_EX);
+  }
+  ~Turn() { close(lock); }
+};
+
 bool guardSees() {
   char* block = new char[5];
   const void* volatile address = block;
@@ -129,6 +147,7 @@ clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nv
     contents.append(static_cast<const char*>(field.data), field.bytes);
   }
   std::string file = getenv("CLINIC_PLANS") + std::to_string(std::hash<std::string>{}(contents));
+  Turn turn(file);
   if (clinic::Plan kept = read(file); !kept.empty()) return kept;
 
   // While one builder lives, the next starts at once.
@@ -162,3 +181,9 @@ int run(Plans (*build)(), void (*use)(const Plans&)) {
 }
 
 }  // namespace trial
+
+extern "C" void* __real_createInferBuilder_INTERNAL(void* logger, int32_t version);
+extern "C" void* __wrap_createInferBuilder_INTERNAL(void* logger, int32_t version) {
+  trial::AwaitingBuilder awaiting;
+  return __real_createInferBuilder_INTERNAL(logger, version);
+}
