@@ -52,7 +52,7 @@ def watch() -> Iterator[None]:
     one address twice. Warns with DiscardedResultWarning of a conversion whose result is not kept.
     Raises MemoryHazard too when a TensorRT context is given a tensor that its engine would misread.
     """
-    with _Conversions(Inspector(_refuse_binding, _users_line)), _Writes():
+    with _Conversions(Inspector(_refuse_binding, callers.users_line)), _Writes():
         yield
 
 

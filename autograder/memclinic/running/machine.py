@@ -3,9 +3,10 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 
 from memclinic.running import editions, installations, toolchain
@@ -44,6 +45,22 @@ def _pybind11() -> Finding:
         "pybind11's and Python's C++ headers",
         f"Run `pip install pybind11` and `sudo apt install python3-dev`, {CONDA}.",
     )
+
+
+def _debian_tool(name: str) -> Finding:
+    """conda's valgrind does not start without the C library's symbols, which Debian's brings along."""
+    if toolchain.tool(name):
+        return Finding(True, name)
+    return Finding(False, name, f"Run `sudo apt install {name}`.")
+
+
+def _asan() -> Finding:
+    wanted = "g++ with AddressSanitizer"
+    if compiler := toolchain.tool("g++"):
+        asked = subprocess.run([compiler, "-print-file-name=libasan.so"], capture_output=True)
+        if asked.stdout.startswith(b"/"):  # it repeats the bare name if it has no such file
+            return Finding(True, wanted)
+    return Finding(False, wanted, f"Run `sudo apt install g++`, {CONDA}.")
 
 
 @cache
@@ -94,6 +111,12 @@ def _nvcc() -> Finding:
     )
 
 
+def _compute_sanitizer() -> Finding:
+    if toolchain.cuda_tool("compute-sanitizer"):
+        return Finding(True, "compute-sanitizer")
+    return Finding(False, "compute-sanitizer", "Install the CUDA toolkit, and set CUDA_HOME.")
+
+
 def _nvrtc() -> Finding:
     remedy = (
         ""
@@ -140,13 +163,17 @@ def _tensorrt_cpp() -> Finding:
     return Finding(False, "TensorRT's C++ headers and library", " ".join([*obstacles[:1], remedy]))
 
 
-NEEDS = {
+NEEDS: dict[str, Callable[[], Finding]] = {
     "compiler": _compiler,
     "opencv": _opencv,
     "pybind11": _pybind11,
+    "gdb": partial(_debian_tool, "gdb"),
+    "valgrind": partial(_debian_tool, "valgrind"),
+    "asan": _asan,
     "gpu": _gpu,
     "cuda-headers": _cuda_headers,
     "nvcc": _nvcc,
+    "compute-sanitizer": _compute_sanitizer,
     "nvrtc": _nvrtc,
     "tensorrt": _tensorrt,
     "engine": _engine,

@@ -76,7 +76,7 @@ def _of_starter(answer: Cell) -> Verdict:
 def _listing(source: str) -> str:
     """Programs have line numbers, because crash reports cite them."""
     answered = Cell(source).exercise
-    magic = re.match(r"%%(isolated (cpp|cuda))?", source)
+    magic = re.match(r"%%(isolated (cpp|cuda|sh))?", source)
     language = catalogue.find(answered).language if answered else magic and magic[2]
     if source.startswith("%%extension"):
         language = "cpp"
