@@ -45,7 +45,9 @@ def test_a_plan_fills_its_time_and_a_short_one_needs_no_gpu(made):
     assert 0 <= LENGTHS[made[1]] - sum(session.minutes for session in sessions) <= 5
     chosen = [part.key for session in sessions for part in session.parts if part.is_exercise]
     assert [row.exercise for row in standing.of_folder(made[0] / "attendees", {}).rows] == chosen
-    assert LENGTHS[made[1]] == 480 or not any("gpu" in catalogue.find(name).needs for name in chosen)
+    assert LENGTHS[made[1]] == 480 or not any(
+        "gpu" in catalogue.find(name).needs for name in chosen
+    )
 
 
 def test_only_the_presenter_has_the_fixes_and_they_start_hidden(made):
@@ -116,7 +118,9 @@ def test_a_cut_lesson_speaks_only_of_what_is_left(plan):
         used = {term for term in explained if re.search(rf"\b{term}\b", text)}
         assert {term for term in used if f"**{term}**" not in text} == set(), session.name
 
-        for mention in re.finditer(r"(?i)lessons? (\d\d)(?!((,| and| to) \d\d)* \([^)]*in the full course\))", text):
+        for mention in re.finditer(
+            r"(?i)lessons? (\d\d)(?!((,| and| to) \d\d)* \([^)]*in the full course\))", text
+        ):
             assert mention[1] in covered, (session.name, mention[0])
 
 
