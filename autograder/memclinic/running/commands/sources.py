@@ -13,7 +13,7 @@ from typing import Any
 
 from memclinic.errors import UnusableInput
 from memclinic.resources import PACKAGE
-from memclinic.running import machine, programs
+from memclinic.running import machine, programs, readings
 from memclinic.running.build import builds, nodiscard
 from memclinic.running.build.projects import Project, build_project
 from memclinic.running.channel import Event
@@ -183,7 +183,7 @@ class _BuiltProgram:
     def translate(self, event: Event) -> Event:
         if event["event"] == "draw":
             where = sites.resolve([event], self.executable, self.filename)
-            print(*programs.pictures_in([event], where), flush=True)
+            print(*readings.pictures_in([event], where), flush=True)
         elif event["event"] == "orphaned":
             self.orphan = event["block"]
         elif (

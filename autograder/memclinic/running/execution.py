@@ -1,0 +1,71 @@
+"""Starts a program that has been built, in the environment that every run gets."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from memclinic.running import channel, editions, machine
+from memclinic.running.build import builds, tensorrt
+from memclinic.running.editions import Edition
+from memclinic.running.records import Program
+from memclinic.running.supervision.processes import Ending, Limits, fork_server, run_command
+
+# For source that is not Python, the function by which a Python child makes it into an answer.
+LOADERS = {"cuda": "memclinic.cuda.kernel_answers:load"}
+
+
+def cpp_edition(program: Program) -> Edition:
+    """With no GPU none can be proved, but any will show a program's compile errors."""
+    return program.edition or editions.for_cpp()[0]
+
+
+def for_tensorrt(program: Program) -> dict[str, str]:
+    return tensorrt.environment(cpp_edition(program)) if editions.CPP in program.needs else {}
+
+
+def execute(
+    program: Program,
+    folder: Path,
+    executable: Path | None,
+    limits: Limits,
+    imports: Iterable[Path] = (),
+) -> Ending:
+    channel.write_inputs(folder / "inputs", program.inputs)
+    (folder / "work").mkdir()
+    env = {
+        **os.environ,
+        "CLINIC_CHANNEL": str(folder / "events"),
+        "CLINIC_INPUTS": str(folder / "inputs"),
+        "CLINIC_GUARD": str(int(program.guarded)),
+        "MPLBACKEND": "agg",
+        "OPENCV_ENABLE_MEMALIGN": "1",  # else OpenCV pads each block itself, out of the guard's sight
+        "TMPDIR": str(folder / "work"),
+    }
+    # With one thread, a lesson's bug does the same thing on every machine.
+    env |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+    if program.edition and program.edition.module:
+        env["MEMCLINIC_TENSORRT"] = program.edition.module
+    env |= for_tensorrt(program)
+    cwd = program.cwd or folder / "work"
+    if executable:
+        return run_command([executable, *program.arguments], cwd, env, limits)
+    task = {
+        "filename": program.filename,
+        "source": program.source,
+        "driver": program.driver and [str(program.driver[0]), program.driver[1]],
+        "arguments": program.arguments,
+        "loader": LOADERS.get(program.language),
+        "imports": list(map(str, [folder / "modules"] if program.extensions else imports)),
+        "prelude": dict(program.prelude),
+        "optimizes": _imports_dynamo(program),
+    }
+    guard = None if machine.lacking(["compiler"]) else builds.guard_library()
+    server = fork_server(program.edition.python if program.edition else "")
+    return server.run(task, guard, cwd, env, limits)
+
+
+def _imports_dynamo(program: Program) -> bool:
+    """An optimizer does, and so does arithmetic on the meta device. Under the guard that takes seconds."""
+    driver = program.driver[0].read_text() if program.driver else ""
+    texts = program.project.files.values() if program.project else [program.source]
+    return any("optim" in text for text in texts) or '"meta"' in driver
