@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from memclinic.cuda import kernels, streams
 from memclinic.cuda.kernels import Kernel
+from memclinic.memory.modes import DispatchMode
 from memclinic.running.child import guard, probe
 
 UPLOAD, DOWNLOAD = ("cpu", "cuda"), ("cuda", "cpu")
@@ -24,7 +24,7 @@ class Copy:
         return self.source.device.type, self.target.type
 
 
-class Traffic(TorchDispatchMode):
+class Traffic(DispatchMode):
     """Notes uploads, kernel launches and PyTorch's own computation.
 
     Each non-blocking copy between host and device first waits `copy_delay` seconds on its stream. So
@@ -42,10 +42,6 @@ class Traffic(TorchDispatchMode):
         self.computations: set[str] = set()
         self.computing_streams: set[int] = set()
         self.pageable = self.launches = 0
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False
 
     def __enter__(self) -> "Traffic":
         streams.prepare()

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from memclinic.memory import callers, holders
+from memclinic.memory.modes import DispatchMode
 
 MOST_ROWS = 6
 UNREACHABLE = "nothing that your variables lead to: a reference cycle, a library or C++ code"
@@ -75,14 +75,10 @@ def census() -> Iterator[Census]:
         yield blocks
 
 
-class _Allocations(TorchDispatchMode):
+class _Allocations(DispatchMode):
     def __init__(self, blocks: Census) -> None:
         super().__init__()
         self.blocks = blocks
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # else the first operation imports the compiler, which takes seconds
 
     def __torch_dispatch__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from memclinic.memory import callers, discards, hazards, operations
 from memclinic.memory.bindings import Following, Inspector, Story
 from memclinic.memory.buffers import tensor_layout
 from memclinic.memory.indexed_writes import FAMILIES, indexed_write
+from memclinic.memory.modes import DispatchMode
 from memclinic.memory.ports import Misfit
 
 CONVERSIONS = {
@@ -102,17 +102,13 @@ class _Conversions(Following):
         return super().__torch_function__(function, types, args, kwargs)
 
 
-class _Writes(TorchDispatchMode):
+class _Writes(DispatchMode):
     def __init__(self, found: Found | None = None) -> None:
         super().__init__()
         self.found = found
         # `x[i] += y` arrives as three operations: index, add_ and index_put_.
         self.gathered = (0, 0)  # where the latest index read from, and where its copy lies
         self.incremented = False
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # else the first operation imports the compiler, which takes seconds
 
     def __torch_dispatch__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None

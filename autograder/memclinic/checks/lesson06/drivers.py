@@ -5,22 +5,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from memclinic.memory.modes import DispatchMode
 from memclinic.memory.watching import MemoryHazard, watch
 from memclinic.running.child import probe
 
 LEAST_SCRATCH = 64  # bytes; smaller blocks hold scalars
 
 
-class Counter(TorchDispatchMode):
+class Counter(DispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.operations = 0
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False
 
     def __torch_dispatch__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None

@@ -15,9 +15,9 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from memclinic.memory import indexed_writes
+from memclinic.memory.modes import DispatchMode
 
 READS, WRITES, WITH_GAPS = 0, 1, 2
 # These take only a shape, a dtype or a device from the named argument.
@@ -104,16 +104,12 @@ def touches(
     return found
 
 
-class _Operations(TorchDispatchMode):
+class _Operations(DispatchMode):
     supports_higher_order_operators = True
 
     def __init__(self, ledger: Any) -> None:
         super().__init__()
         self.ledger = ledger
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # else the first operation imports the compiler, which takes seconds
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
