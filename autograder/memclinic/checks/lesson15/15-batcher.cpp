@@ -33,5 +33,12 @@ int main() {
     int ticket = second.add(probe::tensor("clip"));
     second.run([](const torch::Tensor& rows) { return rows.sum(1); });
     probe::record("result of a second Batcher", second.result(ticket));
+
+    probe::step("using a third Batcher with a request of int64 and a request of half");
+    Batcher third;
+    ticket = third.add(torch::full({1, 2}, 70000, torch::kLong));
+    third.add(torch::ones({1, 2}, torch::kHalf));
+    third.run([](const torch::Tensor& rows) { return rows.sum(1); });
+    probe::record("result of the int64 request", third.result(ticket));
   });
 }

@@ -174,6 +174,8 @@ def returns_each_result(seen: Seen) -> None:
         expect_values(seen, name, np.asarray(request @ given["weights"]), tried, tolerance=1e-2)
     tried = "Its only request held bytes, and its network added up each row."
     expect_values(seen, "result of a second Batcher", given["clip"].sum(-1, np.float32), tried)
+    tried = "One request held the int64 value 70,000 twice, and another request held halves."
+    expect_values(seen, "result of the int64 request", np.array([140000], np.float32), tried)
 
 
 @batcher.check

@@ -26,6 +26,7 @@ int main() {
       std::string number = std::to_string(count);
       probe::step("feeding frame " + number);
       map.feed(clip.frame(count - 1));
+      if (count == 1) probe::number("hottest with no heat", map.hottest());
       if (count <= 3) other.feed(second.frame(count - 1));
       probe::number("middle " + number, map.heat(middle));
       probe::number("corner " + number, map.heat(corner));

@@ -85,6 +85,7 @@ def names_the_hottest(seen: Seen) -> None:
     """`hottest` names the zone that had the most heat at the last frame."""
     for name, wanted, when in (
         ("hottest at first", -1, "Before any frame"),
+        ("hottest with no heat", 0, "After the first frame, when all three zones had no heat"),
         ("hottest", 1, "With the whole frame as zone 1"),
         (
             "hottest, later",

@@ -284,6 +284,15 @@ def pictures_move_whole(seen: Seen) -> None:
     _expect_augmented(seen, "The option was --shift.", {"shift"}, 0)
 
 
+@shifted.check
+def is_not_right_by_luck(seen: Seen) -> None:
+    """The result does not depend on the order in which PyTorch handles the pixels."""
+    expect(
+        not seen["overlaps"],
+        "With --shift, the pictures were right, but only by luck. `watch()` still reports a hazard.",
+    )
+
+
 def _clip_and_dark_frame(rng: np.random.Generator, variant: Variant) -> dict[str, Any]:
     return _clip(3, dark=rng.uniform(0, 20, (HEIGHT, WIDTH, 3)))(rng, variant)
 

@@ -19,6 +19,7 @@ from trainer.options import Options
 from trainer.recordings import angle_ranges
 from trainer.training import fit_model, mean_error
 
+from memclinic import MemoryHazard, watch
 from memclinic.running.child import probe
 
 BATCH, WORKERS = 4, 2
@@ -154,6 +155,14 @@ def tallied(frames: np.ndarray, angles: np.ndarray) -> None:
 def shifted(frames: np.ndarray, angles: np.ndarray) -> None:
     probe.step("loading batches with --shift")
     _record_epoch("", _source([_write_clip(frames, angles)], shift=True), 0)
+    probe.step("loading those batches again under watch()")
+    try:
+        with watch():
+            list(_source([_write_clip(frames, angles)], shift=True).epoch(0))
+    except MemoryHazard:
+        probe.value("overlaps", True)
+    else:
+        probe.value("overlaps", False)
 
 
 def darkened(frames: np.ndarray, angles: np.ndarray, dark: np.ndarray) -> None:
