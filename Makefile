@@ -13,7 +13,7 @@ lab: setup
 
 # Tests often wait for a browser or a child, so three at once keep two cores busy.
 test: lint
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder --durations=20
 	$(BIN)/memclinic verify $(addprefix --require=,$(REQUIRE))
 
 # make lesson N=03

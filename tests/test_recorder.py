@@ -48,10 +48,12 @@ def follow(project, monkeypatch):
     def follow(bug):
         commands = [line.split() for line in re.findall(r"^build/.*", BUGS[bug].report, re.M)]
         commands = [c for c in commands if c[1] != "sample" or not Path(c[2]).exists()]
-        ended = [subprocess.run(command, capture_output=True, text=True) for command in commands]
+        # Through a shell, because a program's peak memory starts at the size of its parent.
+        shell = ["sh", "-c", '"$@"; exit $?', "sh"]
+        ended = [subprocess.run(shell + c, capture_output=True, text=True) for c in commands]
         *earlier, last = (run.returncode for run in ended)
         assert not any(earlier)
-        assert last == (-signal.SIGSEGV if BUGS[bug].crashes else 0)
+        assert last == (128 + signal.SIGSEGV if BUGS[bug].crashes else 0)
         return ended
 
     return follow

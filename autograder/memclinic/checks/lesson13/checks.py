@@ -155,7 +155,7 @@ def is_laid_out_for_an_engine(seen: Seen) -> None:
     for name, _, port in _requests(seen):
         misfit = ports.layout(port, seen.buffer(name))
         expect(
-            not misfit, f"Suppose that the result of `tensor` is bound. {misfit and misfit.problem}"
+            not misfit, f"The result of `tensor` is not fit to bind. {misfit and misfit.problem}"
         )
 
 
@@ -165,7 +165,7 @@ def is_aligned(seen: Seen) -> None:
     for name, _, port in _requests(seen):
         misfit = ports.alignment(port, seen.buffer(name).address)
         expect(
-            not misfit, f"Suppose that the result of `tensor` is bound. {misfit and misfit.problem}"
+            not misfit, f"The result of `tensor` is not fit to bind. {misfit and misfit.problem}"
         )
 
 
