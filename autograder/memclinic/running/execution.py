@@ -39,6 +39,8 @@ def execute(
         "CLINIC_GUARD": str(int(program.guarded)),
         "MPLBACKEND": "agg",
         "OPENCV_ENABLE_MEMALIGN": "1",  # else OpenCV pads each block itself, out of the guard's sight
+        # After a crash, multiprocessing warns of leftovers, which hides the report of the crash.
+        "PYTHONWARNINGS": "ignore:::multiprocessing.resource_tracker",
         "TMPDIR": str(folder / "work"),
     }
     # With one thread, a lesson's bug does the same thing on every machine.
