@@ -13,7 +13,8 @@ import numpy as np
 from memclinic.running import machine
 from memclinic.running.build import cache as store
 from memclinic.running.editions import Edition
-from memclinic.running.programs import GPU_LIMITS, Execute, Program, Run
+from memclinic.running.programs import Execute, Program, Run
+from memclinic.running.records import BUILDER_LIMITS
 
 BUILD = """
 import numpy as np
@@ -24,8 +25,6 @@ plan = build(*parse(onnx_model({0.graph!r})), least={0.least}, most={0.most})
 assert load(plan).create_execution_context()
 probe.record("plan", np.frombuffer(plan, np.uint8))
 """
-# The builder times its kernels, which takes long on a GPU that others are using.
-BUILD_LIMITS = replace(GPU_LIMITS, seconds=300)
 UNBUILT = "TensorRT could not build the engine that this check uses, so your work was not judged."
 UNLOADABLE = (
     "TensorRT could not load the engine that this check uses, so your work was not judged. "
@@ -70,7 +69,7 @@ def _kept(engine: Engine, edition: Edition, execute: Execute) -> tuple[Path, byt
     program = Program("python", BUILD.format(engine), needs=("engine",), guarded=False)
 
     def build(target: Path) -> None:
-        built = execute(replace(program, edition=edition, limits=BUILD_LIMITS))
+        built = execute(replace(program, edition=edition, limits=BUILDER_LIMITS))
         if built.outcome != "finished":
             raise _Unbuilt(built.fault.message if built.fault else built.not_run)
         target.write_bytes(built.arrays["plan"].tobytes())

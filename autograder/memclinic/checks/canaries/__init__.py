@@ -17,6 +17,7 @@ from memclinic.running import editions, machine, programs
 from memclinic.running.build import cache as store
 from memclinic.running.editions import Edition
 from memclinic.running.programs import Execute, Program, Run
+from memclinic.running.records import BUILDER_LIMITS
 
 FOLDER = Path(__file__).parent
 UNPROVED = "The course's own trial failed on this machine"
@@ -85,7 +86,7 @@ def _source(need: str, name: str) -> Path:
 
 def _program(need: str, name: str, edition: Edition) -> Program:
     path = _source(need, name)
-    source, limits = path.read_text(encoding="utf-8"), kept_engines.BUILD_LIMITS
+    source, limits = path.read_text(encoding="utf-8"), BUILDER_LIMITS
     return Program(LANGUAGES[path.suffix], source, needs=(need,), edition=edition, limits=limits)
 
 

@@ -12,11 +12,11 @@ from memclinic.running import toolchain
 from memclinic.running.build import builds, inputs
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
+from memclinic.running.build.projects import MOST_COMPILERS
 from memclinic.running.supervision.processes import Ending
 
 HEADER = Path(__file__).with_name("extension.h")
 SOURCES = (".cpp", ".cc", ".cxx")
-MOST_COMPILERS = 4
 
 Files = Mapping[str, str]  # the text of each source and header, by its relative path
 
