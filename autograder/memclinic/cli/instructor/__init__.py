@@ -1,0 +1,7 @@
+"""The instructor's commands."""
+
+from memclinic.cli.instructor.courses import course
+from memclinic.cli.instructor.grading import grade
+from memclinic.cli.instructor.lms import collect, export
+
+__all__ = ["collect", "course", "export", "grade"]

@@ -1,0 +1,113 @@
+"""The command that grades a course."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+from memclinic.cli.instructor.shared import (
+    CourseFolder,
+    Lessons,
+    lesson_list,
+    open_course,
+    say,
+    show,
+)
+from memclinic.cli.output import Json, tracked
+from memclinic.errors import RunnerFault, UnusableInput
+
+if TYPE_CHECKING:
+    from memclinic.grading.batch import Graded
+    from memclinic.grading.worker import Survey
+
+
+def grade(
+    folder: CourseFolder,
+    lessons: Lessons = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Answers at once. By default, one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the answers to this Dask cluster.")
+    ] = None,
+    sandbox: Annotated[bool, Option(help="Isolate the answers, or refuse to grade.")] = True,
+    force: Annotated[bool, Option("--force", help="Run answers that were judged before.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Grade into the gradebook, and write feedback and a summary. Exit 1 if the runner failed."""
+    from memclinic import storage
+    from memclinic.checks import catalogue
+    from memclinic.grading import batch, marking, pages, runners
+    from memclinic.grading.worker import Isolation
+
+    rows: list[dict[str, Any]] = []
+    summary, faulty = pages.Summary(), False
+    with open_course(folder) as course, course.locked():
+        wanted = [
+            (s, name)
+            for name in course.lessons(lesson_list(lessons))
+            for s in course.students(name)
+        ]
+        if not wanted:
+            raise UnusableInput(
+                f"{course.submitted} holds no submissions. Run `memclinic collect`."
+            )
+        isolation = Isolation(sandbox, (course.folder,))
+        runner = (
+            runners.Cluster(isolation, scheduler) if scheduler else runners.Local(isolation, jobs)
+        )
+        with closing(runner):
+            templates = map(course.template, dict.fromkeys(lesson for _, lesson in wanted))
+            _announce(runner.survey([e for t in templates for e in marking.exercises_of(t)]))
+            where = "in the sandbox" if sandbox else "WITHOUT a sandbox"
+            say(f"Grading {len(wanted)} submissions {where}, {runner.width} answers at a time.")
+            for graded in tracked(
+                batch.grade(course, wanted, runner, force), "Grading", len(wanted)
+            ):
+                summary.add(graded.work, graded.outcomes)
+                rows += _rows(graded)
+                faulty |= any(outcome.runner_failed for outcome in graded.outcomes.values())
+        storage.write(course.folder / "summary.html", summary.page())
+    show(
+        sorted(rows, key=lambda row: (row["student"], catalogue.find(row["exercise"]).lesson)),
+        as_json,
+    )
+    for student, subject, note in sorted(summary.notes):
+        say(f"{student}, {subject}: {note}")
+    verdicts = [row["verdict"] for row in rows]
+    counts = map(verdicts.count, ("passed", "failed", "not_run"))
+    say("{} passed, {} failed, {} not run.".format(*counts) + f" See {folder / 'summary.html'}.")
+    if faulty:
+        say("The runner failed on some answers, which are pending. Mend it and grade again.")
+    raise Exit(int(faulty))
+
+
+def _announce(surveys: dict[str, "Survey"]) -> None:
+    """Refuse if answers could not be isolated, and say what will be left pending."""
+    for place, survey in surveys.items():
+        if survey.obstacle:
+            raise RunnerFault(
+                f"No sandbox can start on {place}: {survey.obstacle} Nothing was graded. "
+                "--no-sandbox runs students' code with all your own rights."
+            )
+    by_cause = defaultdict(list)
+    for exercise, cause in next(iter(surveys.values())).lacking.items():
+        if all(exercise in survey.lacking for survey in surveys.values()):
+            by_cause[cause].append(exercise)
+    for cause, exercises in by_cause.items():
+        say(f"Not run here, and pending until another runner does: {', '.join(exercises)}. {cause}")
+
+
+def _rows(graded: "Graded") -> Iterator[dict[str, Any]]:
+    for name, outcome in graded.outcomes.items():
+        points = graded.points[name]
+        notes = graded.work.notes if graded.work.unreadable else []
+        yield {
+            "student": graded.work.student,
+            "exercise": name,
+            "verdict": outcome.status,
+            "points": int(points) if points is not None and points == int(points) else points,
+            "message": " ".join(filter(None, (outcome.message, outcome.confidential, *notes))),
+        }

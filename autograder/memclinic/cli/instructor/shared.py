@@ -1,0 +1,58 @@
+"""What the instructor's commands have in common."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from memclinic.cli.output import print_rows
+from memclinic.errors import RunnerFault, UnusableInput
+
+if TYPE_CHECKING:
+    from memclinic.grading.layout import Course
+
+CourseFolder = Annotated[Path, Argument(metavar="DIR")]
+Lessons = Annotated[str | None, Option(help="Such as 03,05. By default, all.")]
+Roster = Annotated[
+    Path | None, Option("--roster", help="The class list, as CSV. It is remembered.")
+]
+
+
+def printable(value: Any) -> Any:
+    """Students choose file names and error messages, which must not drive the terminal."""
+    if not isinstance(value, str):
+        return value
+    return "".join(character if character.isprintable() else " " for character in value)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def show(rows: list[dict[str, Any]], as_json: bool) -> None:
+    print_rows([{name: printable(value) for name, value in row.items()} for row in rows], as_json)
+
+
+def lesson_list(lessons: str | None) -> list[str] | None:
+    return lessons.split(",") if lessons else None
+
+
+@contextmanager
+def open_course(folder: Path) -> Iterator["Course"]:
+    from nbgrader.api import MissingEntry
+    from sqlalchemy.exc import DatabaseError
+
+    from memclinic.grading.layout import Course
+
+    try:
+        yield Course(folder)
+    except (OSError, DatabaseError) as error:
+        cause = getattr(error, "orig", error)
+        raise RunnerFault(f"{cause}. What was finished is kept: mend this and run again.") from None
+    except MissingEntry as error:
+        raise UnusableInput(
+            f"{error}. Run `nbgrader generate_assignment --force` for it."
+        ) from None
