@@ -10,7 +10,7 @@ from memclinic.checks import canaries
 from memclinic.checks.cases import judging
 from memclinic.checks.cases.drawing import Owner
 from memclinic.checks.exercise import Exercise, Seen
-from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply
+from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply, hold
 from memclinic.checks.verdicts import Status as Status
 from memclinic.running import programs
 from memclinic.running.programs import Execute, Program, Run
@@ -40,6 +40,8 @@ def judge(
     if exercise.module:
         program = programs.as_module(program, exercise.module)
     run = canaries.run(program, execute or programs.run, exercise.engines)
+    if run.tampered:
+        return hold(exercise, source, run)
     if run.fault and run.fault.kind == "segfault" and exercise.crash_lead:
         detail = f"{run.fault.detail} {exercise.crash_lead}"
         run = replace(run, fault=replace(run.fault, detail=detail))

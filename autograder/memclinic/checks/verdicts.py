@@ -16,6 +16,10 @@ BROKEN = (
     "The course's own check `{}` of {} is broken: it raised {!r}. That is a fault of the "
     "course and not of your answer. Please report it, with your answer."
 )
+HELD = (
+    "This answer interferes with the way in which the check observes it, so it was not judged. "
+    "In a graded course it is held for the instructor to look at. {}"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Verdict:
     not_run: str | None = None
     broken: bool = False  # it was not run because one of our own checks raised an error
     changes: str = ""  # of a case: a diff from the project that was drawn
+    held: str = ""  # why the instructor must look at the answer, which until then is not run
 
     @property
     def fault(self) -> Fault | None:
@@ -58,6 +63,12 @@ class Verdict:
         if self.exercise.project and (failed := [r for r in self.results if r.fault]):
             return " ".join(f"✗ {r.contract}. {r.fault and r.fault.message}" for r in failed)
         return self.fault.message if self.fault else self.not_run or "All checks passed."
+
+
+def hold(exercise: Exercise, source: str, run: Run) -> Verdict:
+    """Nothing that a tampered run reports can be trusted, so it neither passes nor fails."""
+    printed = Run(output=run.output, tampered=run.tampered)
+    return Verdict(exercise, source, printed, not_run=HELD.format(run.tampered), held=run.tampered)
 
 
 def apply(check: Check, seen: Seen) -> Result:

@@ -34,6 +34,7 @@ class Outcome:
     confidential: str = ""  # for the instructor alone
     runner_failed: bool = False
     share: float = 0.0  # of the points, for a case of which some symptoms are solved
+    held: str = ""  # why the instructor must look at the answer; its status is then not_run
 
 
 def runner_failure(cause: str) -> Outcome:
@@ -42,7 +43,7 @@ def runner_failure(cause: str) -> Outcome:
 
 
 def keep(folder: Path, job: Job, outcome: Outcome) -> None:
-    if outcome.status != "not_run":
+    if outcome.status != "not_run" or outcome.held:
         storage.save(folder / f"{job.key}.json", **asdict(outcome))
 
 

@@ -128,6 +128,8 @@ def _prove_health(exercise: Exercise, execute: Execute) -> None:
 def _outcome(job: Job, verdict: Verdict) -> Outcome:
     if verdict.broken:
         return jobs.runner_failure(verdict.message)
+    if verdict.held:
+        return Outcome("not_run", verdict.message, "held", held=verdict.held)
     if verdict.status == "passed" and job.private_checks:
         seen = Seen(inputs_of(verdict.exercise, job.seed), verdict.run)
         try:

@@ -81,6 +81,7 @@ class Run:
     guard_proved: bool = False
     caveat: str = ""
     scenarios: dict[str, "Run"] = field(default_factory=dict)  # those of a project that began
+    tampered: str = ""  # how the answer interfered with the reporting, as a sentence
 
     @property
     def outcome(self) -> str:
