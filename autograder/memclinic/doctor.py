@@ -42,7 +42,8 @@ def needs_for(exercise: Exercise) -> list[str]:
 
 def lacks_for(exercise: Exercise) -> str | None:
     """The first thing that this machine lacks to check the exercise, such as "an NVIDIA GPU"."""
-    return next((f.detail for f in map(machine.find, needs_for(exercise)) if not f.present), None)
+    finding = machine.first_unmet(needs_for(exercise))
+    return finding.detail if finding else None
 
 
 def can_run(exercise: Exercise) -> bool:
@@ -57,9 +58,9 @@ def _line(finding: machine.Finding) -> str:
 
 def report() -> str:
     findings = {need: _tried(need) for need in machine.NEEDS}
-    lines = list(map(_line, findings.values()))
+    lines = list(dict.fromkeys(map(_line, findings.values())))  # without Linux, they are all alike
     every = catalogue.exercises().values()
-    possible = [e for e in every if all(findings[need].present for need in needs_for(e))]
+    possible = [e for e in every if can_run(e) and all(findings[n].present for n in needs_for(e))]
     points = f"{sum(e.points for e in possible)} of {sum(e.points for e in every)} points"
     return "\n".join(
         [

@@ -20,6 +20,13 @@ def pytest_configure(config: pytest.Config) -> None:
 
         config.pluginmanager.register(Worker(config, pipes))
     elif config.getoption("memclinic"):
+        from memclinic import platforms
+        from memclinic.errors import UnusableInput
+
+        try:
+            platforms.require_supported("--memclinic")
+        except UnusableInput as error:
+            raise pytest.UsageError(str(error)) from None
         from memclinic.running.suites.controller import Controller
 
         config.pluginmanager.register(Controller(config))

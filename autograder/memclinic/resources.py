@@ -1,5 +1,8 @@
 """Where the course's files are: in the checkout, or bundled in an installed wheel."""
 
+import os
+import platform
+from contextlib import suppress
 from pathlib import Path
 
 from memclinic.errors import UnusableInput
@@ -19,7 +22,12 @@ def data_path(name: str) -> str:
     if not (DATA / name).is_file():
         known = ", ".join(sorted(path.name for path in DATA.iterdir() if path.is_file()))
         raise FileNotFoundError(f"The course has no data file {name!r}. It has: {known}")
-    return str(DATA / name)
+    path = str(DATA / name)
+    if platform.system() == "Windows" and not path.isascii():
+        # There OpenCV opens only ASCII paths. A relative one leaves out the user's name.
+        with suppress(ValueError):  # it is on another drive
+            return os.path.relpath(path)
+    return path
 
 
 def is_the_courses_own(folder: Path) -> bool:

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import threading
+import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -30,9 +32,19 @@ def write(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         if path.is_file() and not path.is_symlink():
             shutil.copymode(path, draft)
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows replaces no file that is open, as it briefly is to a reader or a virus scanner."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def write_new(path: Path, content: bytes) -> Path:

@@ -5,6 +5,7 @@ A command imports its heavy libraries itself, so that it pays only for its own.
 
 import sys
 from functools import partial
+from io import TextIOWrapper
 
 import typer
 
@@ -13,6 +14,9 @@ from memclinic.cli import author, cases, instructor, learner, run, tools
 from memclinic.errors import RunnerFault, UnusableInput
 
 PASS_ON = {"allow_extra_args": True}
+ON_ANY_SYSTEM = {
+    "lab", "progress", "check", "reset", "case", "hint", "account", "list", "doctor", "connect", "explain",
+}  # fmt: skip
 
 app = typer.Typer(
     help="Tensor Memory Clinic: memory bugs between OpenCV, PyTorch, libtorch and TensorRT.",
@@ -46,11 +50,13 @@ writing()(author.verify)
 
 @app.callback()
 def _check_the_platform(context: typer.Context) -> None:
-    if context.invoked_subcommand != "explain":  # which only reads text
-        platforms.require_supported()
+    if context.invoked_subcommand not in ON_ANY_SYSTEM:
+        platforms.require_supported(f"`memclinic {context.invoked_subcommand}`")
 
 
 def main() -> None:
+    if platforms.is_windows() and isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe's or a file's code page has no ✗
     try:
         app(prog_name="memclinic")
     except (UnusableInput, RunnerFault) as error:

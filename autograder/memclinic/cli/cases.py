@@ -1,6 +1,5 @@
 """The commands for working on a case."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from memclinic.errors import UnusableInput
+from memclinic.platforms import quoted
 
 if TYPE_CHECKING:
     from memclinic.checks.verdicts import Verdict
@@ -36,7 +36,7 @@ def case(
     drawn = folders.create(folder, drawing.draw(chosen.name, seed, edition=edition))
     print(f"Drew the {chosen.name}, with {len(drawn.case.bugs)} symptoms, in {folder}.")
     print(f"Read {folders.REPORT} and README.md there.")
-    print(f"To judge your fixes: memclinic check {shlex.quote(str(folder))}")
+    print(f"To judge your fixes: memclinic check {quoted(folder)}")
     if missing := machine.lacking(chosen.needs):
         advice = " Or draw another case with --no-gpu." if "gpu" in chosen.needs else ""
         print(f"This machine cannot run it. {missing}{advice}", file=sys.stderr)
@@ -97,6 +97,6 @@ def judge_folder(place: Path) -> tuple["Verdict", list[dict[str, Any]], list[str
         )
     notes = cases.unpacked_in(drawn)
     if any(result.account for result in verdict.results):
-        command = f"memclinic account {shlex.quote(str(place))}"
+        command = f"memclinic account {quoted(place)}"
         notes.insert(0, f"To read how an expert would have found what you fixed: {command}")
     return verdict, rows, notes

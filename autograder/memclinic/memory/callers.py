@@ -1,15 +1,16 @@
 """Tells the user's code from the libraries' and from ours."""
 
+import os
 import sysconfig
 import traceback
 from pathlib import Path
 
 import torch
 
-PLUMBING = (f"{Path(torch.__file__).parent}/", f"{Path(__file__).parent}/")
+PLUMBING = (f"{Path(torch.__file__).parent}{os.sep}", f"{Path(__file__).parent}{os.sep}")
 # Other modes and tensor subclasses pass an operation on through these. They did not ask for it.
 _RELAYS = ("__torch_dispatch__", "__torch_function__")
-_LIBRARIES = tuple(f"{sysconfig.get_path(name)}/" for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
 
 
 def is_users(filename: str) -> bool:

@@ -161,6 +161,8 @@ def _digest(packed: Packed) -> str:
 
 
 def _restore(folder: Path, current: Packed, held: Packed) -> None:
+    if outside := [name for name in held.files if Path(name).drive]:  # C:/x.py, on Windows
+        raise UnusableInput(f"A project cannot hold a file called {outside[0]!r}.")
     for name in current.files.keys() - held.files.keys():
         (folder / name).unlink()
     for name, text in held.files.items():

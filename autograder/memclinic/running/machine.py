@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import find_spec
 
+from memclinic import platforms
 from memclinic.running import editions, installations, toolchain
 
 CONDA = "or install micromamba, delete .venv/ and run `make lab` again"
@@ -181,17 +182,31 @@ NEEDS: dict[str, Callable[[], Finding]] = {
 }
 
 
+def unfit_system() -> Finding | None:
+    """Every program needs Linux, so on another system no need is met."""
+    if not (found := platforms.obstacle()):
+        return None
+    system, other = found
+    remedy = (
+        f"This is {system}. Ask your instructor for a runner, or start `memclinic runner` on a "
+        f"Linux machine, and then run `memclinic connect URL` here. Or use {other}."
+    )
+    return Finding(False, "Linux with glibc, or a runner", remedy)
+
+
 @cache
 def find(need: str) -> Finding:
-    return NEEDS[need]()
+    return unfit_system() or NEEDS[need]()
+
+
+def first_unmet(needs: Iterable[str]) -> Finding | None:
+    return unfit_system() or next((f for f in map(find, needs) if not f.present), None)
 
 
 def lacking(needs: Iterable[str]) -> str | None:
-    """A sentence on the first need that this machine does not meet, or None."""
-    for need in needs:
-        if not (finding := find(need)).present:
-            return f"This needs {finding.detail}. {finding.remedy}"
-    return None
+    """A sentence on the first thing that this machine lacks to run a program with these needs, or None."""
+    finding = first_unmet(needs)
+    return f"This needs {finding.detail}. {finding.remedy}" if finding else None
 
 
 def hardware() -> str:

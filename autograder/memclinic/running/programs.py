@@ -120,7 +120,7 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
         return ["nvrtc"] if program.language == "cuda" else [], list(program.needs)
     if editions.CPP in program.needs:
         return ["compiler", editions.CPP, "nvcc"], ["gpu", *program.needs]
-    text = program.source + (program.driver[0].read_text() if program.driver else "")
+    text = program.source + (program.driver[0].read_text("utf-8") if program.driver else "")
     to_build = ["compiler", "opencv"] if builds.uses_opencv(text) else ["compiler"]
     if program.language == "cuda":
         return [*to_build, "nvcc"], ["gpu", *program.needs]

@@ -56,7 +56,7 @@ def torch_setting(name: str) -> str | None:
     """A string from torch/version.py, such as `__version__` or `cuda`."""
     for folder in _package("torch"):
         if found := re.search(
-            rf"^{name}\b.*= ['\"](.+)['\"]", (folder / "version.py").read_text(), re.M
+            rf"^{name}\b.*= ['\"](.+)['\"]", (folder / "version.py").read_text("utf-8"), re.M
         ):
             return found[1]
     return None

@@ -1,6 +1,5 @@
 """Build products, kept by a hash of what went into them."""
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -43,6 +42,8 @@ def toolchain_folder(key: str) -> Path:
 
 def ensure(target: Path, make: Callable[[Path], object]) -> Path:
     """Call `make(path)` unless `target` exists. One process builds; a half-made file is never seen."""
+    import fcntl  # a runner's client imports this module, and may be on Windows
+
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with open(target.with_name(f".{target.name}.lock"), "w") as lock:

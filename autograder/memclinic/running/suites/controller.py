@@ -7,7 +7,6 @@ from typing import Any
 
 import pytest
 
-from memclinic import platforms
 from memclinic.errors import RunnerFault, UnusableInput
 from memclinic.running import machine
 from memclinic.running.commands import environment, rendering, stories
@@ -28,7 +27,6 @@ class Controller:
         self.listener = Listener(Path(self.folder.name, "events"))
         self.listener.path.touch()
         try:
-            platforms.require_supported()
             if missing := machine.lacking(["compiler"]):
                 raise UnusableInput(missing)
             self.variables, self.notes = environment.prepare(self.listener.path, True, True)
