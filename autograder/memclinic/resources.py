@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,9 +36,9 @@ def is_the_courses_own(folder: Path) -> bool:
     return folder.resolve() in (NOTEBOOKS, SOLUTIONS)
 
 
-def lesson_names(wanted: list[str] | None = None) -> list[str]:
+def lesson_names(wanted: list[str] | None = None, added: Iterable[str] = ()) -> list[str]:
     """The lessons' notebook stems, in order. `wanted` may hold stems or numbers, such as 3 or 03."""
-    names = sorted(path.stem for path in NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+    names = sorted([*(path.stem for path in NOTEBOOKS.glob("[0-9][0-9]_*.ipynb")), *added])
     chosen = set()
     for word in wanted or names:
         stem = Path(word.strip()).stem

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import jupytext
+import nbformat
+from jupytext.myst import MystMetadataParsingError
 from nbformat import v4
 
 from memclinic.checks import catalogue
@@ -19,6 +21,7 @@ from memclinic.checks.exercise import Exercise
 from memclinic.errors import UnusableInput
 from memclinic.notebook.cells import Cell
 from memclinic.resources import SOLUTIONS
+from memclinic.text import read_source
 
 SOURCES = SOLUTIONS / "source"
 HINTS = ("Hint 1: where to look", "Hint 2: the concept", "Hint 3: the shape of the fix")
@@ -43,6 +46,7 @@ class Lesson:
     name: str
     cells: list[Any]
     written: dict[str, Written]
+    sources: Path = SOURCES  # the folder that holds its own
 
 
 def source_names() -> list[str]:
@@ -53,11 +57,20 @@ def source_names() -> list[str]:
     return sorted(path.parent.name for path in SOURCES.glob("*/lesson.md"))
 
 
-def read(name: str) -> Lesson:
-    cells = jupytext.reads((SOURCES / name / "lesson.md").read_text(), "md:myst").cells
+def read(name: str, sources: Path = SOURCES) -> Lesson:
+    path = sources / name / "lesson.md"
+    try:
+        cells = jupytext.reads(read_source(path).replace("\r\n", "\n"), "md:myst").cells
+    except (MystMetadataParsingError, nbformat.ValidationError) as error:
+        raise UnusableInput(f"{path}: {error}") from None
     cells = [made for cell in cells for made in (cell, *_worked_case(cell))]
-    written = {}
+    written: dict[str, Written] = {}
     for index, cell in enumerate(cells):
+        if part(cell) is None and cell.cell_type == "code" and Cell(cell.source).exercise:
+            # A solution with a mistyped tag would be handed out.
+            raise UnusableInput(
+                f"{path}: an answer to {Cell(cell.source).exercise} is tagged neither starter nor solution."
+            )
         if part(cell) != "starter":
             continue
         group = cells[index : index + len(PARTS)]
@@ -75,9 +88,10 @@ def read(name: str) -> Lesson:
             starter.program, cell.metadata.get("fails", ""), solution.program
         )
     checked = [exercise.id for exercise in catalogue.of_lesson(name)]
-    if list(written) != checked:
+    in_order = list if sources == SOURCES else sorted  # the lesson gives an own exercise its place
+    if in_order(written) != in_order(checked):
         raise UnusableInput(f"{name} poses {list(written)}, but its checks are for {checked}.")
-    return Lesson(name, cells, written)
+    return Lesson(name, cells, written, sources)
 
 
 def _worked_case(cell: Any) -> list[Any]:
@@ -112,9 +126,9 @@ def title(name: str) -> str:
         return file.readline().lstrip("#").strip()
 
 
-def attempts_folder(exercise: Exercise) -> Path:
+def attempts_folder(exercise: Exercise, sources: Path = SOURCES) -> Path:
     """Holds the exercise's other right answers and its wrong fixes, a whole answer to a file."""
-    return SOURCES / exercise.lesson / "attempts" / exercise.id
+    return sources / exercise.lesson / "attempts" / exercise.id
 
 
 def part(cell: Any) -> str | None:

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from memclinic.authoring import lessons
 from memclinic.authoring.mutations import mutants
@@ -13,11 +14,11 @@ from memclinic.checks.judge import judge
 from memclinic.errors import UnusableInput
 
 
-def plan(names: list[str]) -> list[Callable[[], Proof]]:
+def plan(names: list[str], sources: Path = lessons.SOURCES) -> list[Callable[[], Proof]]:
     work: list[Callable[[], Proof]] = []
     for name in names:
-        excuses = harmless(name)
-        for exercise_id, written in lessons.read(name).written.items():
+        excuses = harmless(name, sources)
+        for exercise_id, written in lessons.read(name, sources).written.items():
             if catalogue.find(exercise_id).project:  # its bugs are its mutants
                 continue
             work += _cases(
@@ -26,9 +27,9 @@ def plan(names: list[str]) -> list[Callable[[], Proof]]:
     return work
 
 
-def harmless(lesson: str) -> dict[str, dict[str, str]]:
+def harmless(lesson: str, sources: Path = lessons.SOURCES) -> dict[str, dict[str, str]]:
     """By exercise and mutant, why it is right that the mutant passes."""
-    path = lessons.SOURCES / lesson / "harmless.toml"
+    path = sources / lesson / "harmless.toml"
     try:
         return tomllib.loads(path.read_text()) if path.exists() else {}
     except tomllib.TOMLDecodeError as error:

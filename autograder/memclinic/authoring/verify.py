@@ -6,13 +6,15 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
-from memclinic.authoring import build, cases, lessons
+from memclinic import storage
+from memclinic.authoring import build, cases, handouts, lessons
 from memclinic.authoring.proofs import Proof, unjudged, wants
 from memclinic.checks import catalogue
 from memclinic.checks.judge import judge
@@ -20,6 +22,7 @@ from memclinic.explain import known_errors
 from memclinic.resources import SOLUTIONS
 from memclinic.running import machine
 from memclinic.running.reports.faults import Fault
+from memclinic.text import read_source
 
 STATED_REASON = re.compile(r"(?:#|//) fails: (\S+)")
 LINE_NUMBER = re.compile(r"\bline (\d+)")
@@ -27,24 +30,28 @@ MOST_LINES = 40
 MOST_LINES_AT_WORK = 80  # from lesson 13 on, where part of the task is to find the bug
 
 
-def plan(names: list[str], *, record: bool) -> list[Callable[[], Proof]]:
+def plan(
+    names: list[str], *, record: bool, sources: Path = lessons.SOURCES
+) -> list[Callable[[], Proof]]:
     notebooks, exercises = [], []
     for name in names:
-        lesson = lessons.read(name)
+        lesson = lessons.read(name, sources)
         notebooks += [partial(_prove_notebook, lesson, solved, record) for solved in (True, False)]
         for exercise_id, written in lesson.written.items():
             project = catalogue.find(exercise_id).project
-            exercises += cases.plan(project) if project else _cases(exercise_id, written)
+            exercises += cases.plan(project) if project else _cases(exercise_id, written, sources)
     return [*notebooks, *exercises]  # the longest first
 
 
-def _cases(exercise_id: str, written: lessons.Written) -> list[Callable[[], Proof]]:
+def _cases(exercise_id: str, written: lessons.Written, sources: Path) -> list[Callable[[], Proof]]:
     texts: dict[str, tuple[str, str | None]] = {
         "starter": (written.starter, written.fails),
         "solution": (written.solution, None),
     }
-    for path in sorted(lessons.attempts_folder(catalogue.find(exercise_id)).glob("*-*.*")):
-        source = path.read_text()
+    for path in sorted(
+        lessons.attempts_folder(catalogue.find(exercise_id), sources).glob("[!.]*-*.*[!~]")
+    ):
+        source = read_source(path)
         reason = STATED_REASON.match(source)
         texts[path.stem] = (
             source,
@@ -90,11 +97,13 @@ def stray_lines(fault: Fault, source: str) -> list[int]:
     return sorted(named - written)
 
 
-def _execute(notebook: Any) -> None:
+def _execute(notebook: Any, lesson: lessons.Lesson) -> None:
     client = NotebookClient(
         notebook, timeout=600, allow_errors=True, record_timing=False, coalesce_streams=True
     )
     with tempfile.TemporaryDirectory() as folder:
+        if lesson.sources != lessons.SOURCES:
+            storage.write_all(Path(folder), handouts.beside_the_notebook(lesson))
         client.execute(
             cwd=folder, env={**os.environ, "IPYTHONDIR": folder}, stderr=subprocess.DEVNULL
         )
@@ -120,7 +129,7 @@ def retime(names: list[str]) -> None:
             cells=[nbformat.v4.new_code_cell("%load_ext memclinic"), *cells],
             metadata=recorded.metadata,
         )
-        _execute(brief)
+        _execute(brief, lesson)
         again = {cell.id: cell for cell in brief.cells}
         recorded.cells = [again.get(cell.id, cell) for cell in recorded.cells]
         build.record(lesson, recorded, machine.hardware())
@@ -132,7 +141,7 @@ def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof
     if not solved:
         notebook.cells = [cell for cell in notebook.cells if not _ignores_answers(cell)]
     try:
-        _execute(notebook)
+        _execute(notebook, lesson)
     except (CellTimeoutError, DeadKernelError) as error:
         return Proof(lesson.name, case, "failed", str(error))
     claims = {lessons.cell_id(index): cell.metadata for index, cell in enumerate(lesson.cells)}

@@ -1,17 +1,19 @@
 """What an exercise is, and what its checks are given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from memclinic.checks.bundles import Bundle
 from memclinic.checks.kept_engines import Engine
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import MemoryMap, Picture
 from memclinic.running import editions
 from memclinic.running.programs import Run
+from memclinic.running.supervision.processes import MB, Limits
 
 
 class Failure(Exception):
@@ -71,14 +73,26 @@ class Exercise:
     project: str = ""  # for a case, its folder in cases/, which holds the drivers and checks
     engines: dict[str, Engine] = field(default_factory=dict)  # further inputs, as saved engines
     module: str = ""  # for a C++ answer that is a pybind11 module, its name; its driver is Python
+    seconds: float | None = None  # the limits of an answer, where the usual ones do not suit
+    megabytes: int | None = None
     # The catalogue fills these in, from the file that defines the exercise.
     lesson: str = ""  # as its notebook is named, such as 03_from_blob_ownership
     folder: Path = Path()
+    bundle: Bundle | None = None  # the files of an instructor's own exercise
 
     def check(self, function: Check) -> Check:
         """Add a check. The learner reads its docstring as a line of the contract."""
         self.checks.append(function)
         return function
+
+    def limits(self, usual: Limits) -> Limits:
+        memory = int(self.megabytes * MB) if self.megabytes else usual.memory_bytes
+        return replace(usual, seconds=self.seconds or usual.seconds, memory_bytes=memory)
+
+    @property
+    def digest(self) -> str:
+        """Tells the versions of an instructor's own exercise apart. For ours, `version()` does."""
+        return self.bundle.digest if self.bundle else ""
 
     @property
     def name(self) -> str:

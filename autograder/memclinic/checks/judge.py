@@ -13,7 +13,7 @@ from memclinic.checks.exercise import Exercise, Seen
 from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply, hold
 from memclinic.checks.verdicts import Status as Status
 from memclinic.running import programs
-from memclinic.running.programs import Execute, Program, Run
+from memclinic.running.programs import Execute, Program, Run, default_limits
 from memclinic.running.reports.faults import Fault
 
 
@@ -36,6 +36,9 @@ def judge(
     given = inputs_of(exercise, seed)
     program = Program(
         exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
+    )
+    program = replace(
+        program, limits=exercise.limits(default_limits(program.language, program.needs))
     )
     if exercise.module:
         program = programs.as_module(program, exercise.module)

@@ -1,9 +1,9 @@
-"""The commands of the course's authors and presenters, which need a checkout."""
+"""The commands of the course's authors and presenters. Except on a course's own exercises, they need a checkout."""
 
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -23,7 +23,7 @@ def build() -> None:
 
 
 def verify(
-    wanted: Annotated[list[str] | None, Argument(metavar="[LESSON]...")] = None,
+    wanted: Annotated[list[str] | None, Argument(metavar="[DIR] [LESSON]...")] = None,
     require: Annotated[
         list[str] | None,
         Option(help="Fail without this need, such as compiler. With gpu, every case must run."),
@@ -46,15 +46,25 @@ def verify(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Prove each exercise against its right and wrong answers, and run each notebook."""
+    """Prove each exercise against its right and wrong answers, and run each notebook.
+
+    Given a course folder DIR, or run in one, it proves that course's own exercises.
+    """
     from memclinic import doctor
     from memclinic.authoring import cases, lessons, proofs, verify
     from memclinic.authoring.build import build
     from memclinic.authoring.mutants import plan as plan_mutants
     from memclinic.running import machine
 
-    lessons.source_names()
-    names, required = [] if only else resources.lesson_names(wanted), list(require or [])
+    required, sources, as_graded = list(require or []), lessons.SOURCES, []
+    folder, wanted = _course_among(wanted or [])
+    if folder:
+        if only or record:
+            raise UnusableInput("--only and --record are not for a course's own exercises.")
+        sources, names, as_graded = _own_lessons(folder, wanted)
+    else:
+        lessons.source_names()
+        names = [] if only else resources.lesson_names(wanted)
     if only and (record or mutants):
         raise UnusableInput("--only proves cases alone, so it goes without --record and --mutants.")
     if record and mutants:
@@ -73,8 +83,13 @@ def verify(
     if only:
         work = cases.plan(*only.split("/", 1))
     else:
-        doctor.warm()
-        work = plan_mutants(names) if mutants else verify.plan(names, record=record)
+        if not folder:
+            doctor.warm()
+        work = (
+            plan_mutants(names, sources)
+            if mutants
+            else verify.plan(names, record=record, sources=sources) + as_graded
+        )
     print(f"Verifying {len(work)} cases on: {machine.hardware()}", file=sys.stderr)
     done, any_bad = [], False
     for proof in tracked(proofs.prove(work, jobs), "Verifying", len(work)):
@@ -93,6 +108,32 @@ def verify(
         file=sys.stderr if as_json else sys.stdout,
     )
     raise Exit(int(any_bad))
+
+
+def _course_among(words: list[str]) -> tuple[Path | None, list[str]]:
+    """The course folder that the first word names or that the terminal is in, and the other words."""
+    named = [(Path(word), words[1:]) for word in words[:1]]
+    for folder, rest in [*named, *((place, words) for place in (Path(), *Path.cwd().parents))]:
+        if (folder / resources.NBGRADER_CONFIG.name).is_file() and (folder / "source").is_dir():
+            # In a course's folder, one of our lessons can still be named.
+            is_ours = rest == words and any(Path(word).name[:2].zfill(2) < "50" for word in words)
+            return (None, words) if is_ours else (folder, rest)
+    return None, words
+
+
+def _own_lessons(folder: Path, wanted: list[str]) -> tuple[Path, list[str], list[Any]]:
+    """Where their sources are, their names, and the proofs that only a course can make."""
+    from memclinic.checks import catalogue, own
+    from memclinic.grading import rehearsal
+    from memclinic.grading.layout import Course
+
+    course = Course(folder, drafts=True)
+    if not (authored := own.authored(course.folder)):
+        raise UnusableInput(f"{folder} has no exercise of its own. Start one with `memclinic new`.")
+    names = catalogue.lessons(wanted) if wanted else list(authored)
+    if ours := [name for name in names if name not in authored]:
+        raise UnusableInput(f"{ours[0]} is not one of this course's own: {', '.join(authored)}.")
+    return course.folder / own.AUTHORED, names, rehearsal.plan(course, names)
 
 
 def workshop(

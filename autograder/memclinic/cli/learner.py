@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
-from memclinic import resources, storage
+from memclinic import storage
 from memclinic.cli.output import Json, print_rows, tracked
 from memclinic.errors import RunnerFault, UnusableInput
 
@@ -99,12 +99,14 @@ def check(
     notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK_OR_DIR...")], as_json: Json = False
 ) -> None:
     """Judge the answers in saved notebooks, or the case in a folder. Exit 1 if any failed."""
+    from memclinic.checks import catalogue
     from memclinic.checks.judge import judge
     from memclinic.cli.cases import judge_folder
     from memclinic.notebook import answers, cases, cells
 
     work, notes, folders = [], [], list(filter(Path.is_dir, notebooks))
     for path in (path for path in notebooks if path not in folders):
+        catalogue.load(path.parent)
         written = cells.cells_of(cells.read(path))
         if not (exercises := answers.exercises_in(written)):
             raise UnusableInput(f"{path} holds none of the course's exercises.")
@@ -136,6 +138,7 @@ def list_exercises(as_json: Json = False) -> None:
     """List the exercises."""
     from memclinic.checks import catalogue
 
+    catalogue.load(Path())
     rows = [
         {
             "lesson": lesson,
@@ -144,7 +147,7 @@ def list_exercises(as_json: Json = False) -> None:
             "needs": list(e.needs),
             "points": e.points,
         }
-        for lesson in resources.lesson_names()
+        for lesson in catalogue.lessons()
         for e in catalogue.of_lesson(lesson)
     ]
     print_rows(rows, as_json)

@@ -1,13 +1,17 @@
 """The unit of grading: one answer, with all that a machine anywhere needs in order to judge it."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from memclinic import storage
+from memclinic.checks import catalogue, own
+from memclinic.checks.bundles import Bundle
 from memclinic.checks.cases.drawing import Owner
+from memclinic.checks.exercise import Exercise
 from memclinic.checks.judge import Status
+from memclinic.checks.version import version
 
 
 @dataclass(frozen=True)
@@ -18,11 +22,32 @@ class Job:
     private_checks: str
     version: str
     owner: Owner | None = None  # whose case the answer must solve
+    # What the course has set or added, of which a worker knows nothing.
+    seconds: float | None = None
+    megabytes: int | None = None
+    bundle: Bundle | None = None
+
+    @classmethod
+    def of(
+        cls,
+        exercise: Exercise,
+        source: str,
+        seed: int,
+        private_checks: str = "",
+        owner: Owner | None = None,
+    ) -> "Job":
+        posed = exercise.seconds, exercise.megabytes, exercise.bundle
+        return cls(exercise.id, source, seed, private_checks, version(), owner, *posed)
+
+    def posed(self) -> Exercise:
+        """The exercise, on any machine."""
+        found = own.exercise_of(self.bundle) if self.bundle else catalogue.ours()[self.exercise]
+        return replace(found, seconds=self.seconds, megabytes=self.megabytes)
 
     @cached_property
     def key(self) -> str:
         """Differs if anything that decides the verdict does, so a kept outcome is never stale."""
-        return hashlib.sha256(repr(asdict(self)).encode()).hexdigest()
+        return hashlib.sha256(repr(self).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

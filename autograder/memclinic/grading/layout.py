@@ -3,7 +3,7 @@
 import fcntl
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,8 @@ from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config.loader import PyFileConfigLoader
 
-from memclinic import resources, storage
+from memclinic import storage
+from memclinic.checks import catalogue, own
 from memclinic.errors import UnusableInput
 from memclinic.notebook.cells import Cell, cells_of
 from memclinic.text import read_source
@@ -25,7 +26,7 @@ COURSE_CODE = re.compile(r"""^COURSE *= *["']([^"'\n]*)["']""", re.M)
 
 
 class Course:
-    def __init__(self, folder: Path, config: Any = None) -> None:
+    def __init__(self, folder: Path, config: Any = None, *, drafts: bool = False) -> None:
         self.folder = folder.resolve()
         self.config = _read_config(self.folder) if config is None else config
         self._places = CourseDirectory(config=self.config, root=str(self.folder))
@@ -39,10 +40,17 @@ class Course:
         self.state = self.folder / storage.FOLDER
         self.outcomes = self.state / "outcomes"
         self._templates: dict[str, Any] = {}
+        self.load_exercises(own.authored(self.folder) if drafts else {})
+
+    def load_exercises(self, drafts: Mapping[str, Path]) -> None:
+        """Make the catalogue this course's. Its own lessons count as last released, except `drafts`."""
+        found = map(own.handed_out, sorted(self.source.glob(f"{own.LESSON}/")))
+        released = {name: path for each in found for name, path in each.items()}
+        catalogue.load(self.folder, released | dict(drafts))
 
     def lessons(self, wanted: list[str] | None = None) -> list[str]:
-        released = [name for name in resources.lesson_names() if (self.release / name).is_dir()]
-        chosen = resources.lesson_names(wanted) if wanted else released
+        released = [name for name in catalogue.lessons() if (self.release / name).is_dir()]
+        chosen = catalogue.lessons(wanted) if wanted else released
         if absent := [name for name in chosen if name not in released]:
             raise UnusableInput(
                 f"This course lacks {absent[0]}. Add it with `memclinic course DIR --lessons`."

@@ -8,7 +8,6 @@ from nbformat import v4
 
 from memclinic.checks import catalogue
 from memclinic.checks.judge import judge
-from memclinic.checks.version import version
 from memclinic.grading import cases
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.layout import Course
@@ -38,7 +37,7 @@ def plan(course: Course, work: Submission, private: dict[str, str]) -> dict[str,
             is_case = catalogue.find(name).project
             owner = cases.owner_of(course, work, answers[name]) if is_case else None
             checks = private.get(name, "")
-            planned[name] = Job(name, answers[name], course.seed, checks, version(), owner)
+            planned[name] = Job.of(catalogue.find(name), answers[name], course.seed, checks, owner)
     return planned
 
 

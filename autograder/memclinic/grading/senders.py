@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from pathlib import PurePosixPath
 
-from memclinic import resources
+from memclinic.checks import catalogue
 from memclinic.errors import UnusableInput
 from memclinic.grading import roster
 from memclinic.grading.roster import Person
@@ -77,9 +76,8 @@ def _of_plain(path: PurePosixPath, parts: list[str]) -> Sender:
     return Sender("folder", (stem,), path.name)
 
 
-@cache
 def _lessons() -> tuple[str, ...]:
-    return tuple(resources.lesson_names())
+    return tuple(catalogue.lessons())
 
 
 def _without_lessons(path: PurePosixPath) -> list[str]:

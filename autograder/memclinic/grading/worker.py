@@ -64,7 +64,7 @@ def survey(exercises: list[str], isolation: Isolation) -> Survey:
 def work(job: Job, isolation: Isolation) -> Outcome:
     if job.version != version():
         return jobs.runner_failure("A worker has another version of memclinic.")
-    exercise = catalogue.find(job.exercise)
+    exercise = job.posed()
     for _ in range(TRIES):
         try:
             execute, gpu = _executor(isolation)

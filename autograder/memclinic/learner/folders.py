@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memclinic import resources, storage
+from memclinic.checks import catalogue
 from memclinic.errors import UnusableInput
 from memclinic.notebook import answers, cells
 
@@ -31,7 +32,8 @@ class Contents:
 
 def contents(folder: Path) -> Contents:
     """A notebook's answers decide its lesson, and of several the one that a grader would take counts."""
-    names, found = resources.lesson_names(), Contents()
+    catalogue.load(folder)
+    names, found = catalogue.lessons(), Contents()
     rivals: dict[str, dict[str, Notebook]] = defaultdict(dict)
     for path in sorted(folder.glob("[!.]*.ipynb")):
         try:

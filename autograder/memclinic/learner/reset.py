@@ -4,7 +4,8 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from memclinic import resources, storage
+from memclinic import storage
+from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.errors import UnusableInput
 from memclinic.learner import folders, workspace
@@ -54,7 +55,7 @@ def reset(folder: Path, exercise: Exercise) -> list[Path]:
 
 def _put_back(notebook: Any, exercise: Exercise, index: int) -> None:
     """Insert a new answer cell in the place of one that was deleted."""
-    original = cells.read(resources.NOTEBOOKS / f"{exercise.lesson}.ipynb")
+    original = cells.read(catalogue.notebook_of(exercise.lesson))
     cell = original["cells"][answers.starter_of(exercise).index]
     del cell["id"]
     if "id" in notebook["cells"][index]:  # older notebooks have no ids, and allow none

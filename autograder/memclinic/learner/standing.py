@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from memclinic import doctor, resources, storage, templates
+from memclinic import doctor, storage, templates
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.checks.judge import Execute, judge
@@ -97,12 +97,13 @@ def progress(folder: str | Path = ".") -> Standing:
 
 
 def of_folder(folder: Path, unsaved: Mapping[str, str], execute: Execute | None = None) -> Standing:
-    return _standing(folder, folders.contents(folder), resources.lesson_names(), unsaved, execute)
+    found = folders.contents(folder)
+    return _standing(folder, found, catalogue.lessons(), unsaved, execute)
 
 
 def from_lesson(folder: Path, found: folders.Contents, start: str) -> Standing:
     """The first lesson with something to do, from `start` onwards and then round. It judges no others."""
-    names = resources.lesson_names()
+    names = catalogue.lessons()
     at = names.index(start)
     for lesson in names[at:] + names[:at]:
         if (standing := _standing(folder, found, [lesson], {}, None)).following:
@@ -157,7 +158,7 @@ def _verdict(
     execute: Execute | None,
 ) -> tuple[str, int]:
     """A verdict holds until the answer or the course changes, so a GPU's pass shows on a laptop."""
-    key = digest(source.rstrip(), version())
+    key = digest(source.rstrip(), version(), exercise.digest, exercise.seconds, exercise.megabytes)
     for earned in range(exercise.points + 1):
         if remembered.get(exercise.id) == _entry(key, exercise, earned):
             return "passed" if earned == exercise.points else "failed", earned

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from memclinic import resources
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.notebook.cells import Cell, cells_of, read
@@ -52,11 +51,12 @@ class Work:
 
 def starters(lesson: str) -> list[Cell]:
     """The course's own copy of a lesson."""
-    return _starters(resources.NOTEBOOKS / f"{lesson}.ipynb")
+    path = catalogue.notebook_of(lesson)
+    return _starters(path, path.stat().st_mtime_ns)
 
 
 @lru_cache
-def _starters(path: Path) -> list[Cell]:
+def _starters(path: Path, changed: int) -> list[Cell]:
     return cells_of(read(path))
 
 

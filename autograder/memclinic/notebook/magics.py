@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -55,6 +55,7 @@ def error_for(verdict: Verdict) -> _Brief | None:
 def check(exercise_id: str) -> None:
     """Judge the `%%answer` cell of an exercise. Raises unless it passed."""
     try:
+        catalogue.load(SCREEN.folder)
         exercise = catalogue.find(exercise_id)
         answer = SCREEN.answer(exercise)
         if cases.is_behind(exercise, answer.program, Path()):
@@ -107,6 +108,7 @@ class ClinicMagics(Magics):
     def answer(self, line: str, cell: str) -> None:
         """`%%answer EXERCISE-ID`: keep this cell as the answer that `check()` will run."""
         try:
+            catalogue.load(SCREEN.folder)
             exercise = catalogue.find("".join(line.split()[:1]))
         except UnusableInput as error:
             raise UsageError(str(error)) from None
@@ -241,6 +243,8 @@ def _before_a_cell(info: Any) -> None:
 def load_ipython_extension(shell: Any) -> None:
     shell.register_magics(ClinicMagics)
     shell.push({"check": check})
-    SCREEN.saved_at = notebook_path(shell)
+    SCREEN.saved_at, SCREEN.folder = notebook_path(shell), Path.cwd()
+    with suppress(UnusableInput):  # the cells that need those files will say what is wrong
+        catalogue.load(SCREEN.folder)
     if _before_a_cell not in shell.events.callbacks["pre_run_cell"]:
         shell.events.register("pre_run_cell", _before_a_cell)

@@ -52,6 +52,7 @@ class Screen:
     running: Cell = Cell("")
     shown: Shown | None = None
     saved_at: Path | None = None
+    folder: Path = Path()  # where the kernel began, and so where an own lesson's checks lie
 
     def receive(self, cell_id: str, notebook_json: str) -> None:
         notebook = json.loads(notebook_json)

@@ -15,7 +15,7 @@ from memclinic.checks.exercise import Exercise, Seen
 from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply
 from memclinic.errors import UnusableInput
 from memclinic.running import programs
-from memclinic.running.programs import Execute, Program, Run, Sources
+from memclinic.running.programs import Execute, Program, Run, Sources, default_limits
 from memclinic.running.reports.faults import Fault
 
 THE_REST = "Everything that was not reported still works"
@@ -41,10 +41,14 @@ def judge(
     execute: Execute | None = None,
     *,
     the_rest: bool = True,
+    posed: Exercise | None = None,
 ) -> Verdict:
-    """The results follow the case's bugs. A last one is for `the_rest`, which only proofs leave out."""
+    """The results follow the case's bugs. A last one is for `the_rest`, which only proofs leave out.
+
+    `posed` is the project's exercise as a course has it, with that course's limits.
+    """
     project, bugs = bank.project(case.project), drawing.bugs_of(case)
-    exercise = replace(project.exercise, points=POINTS_A_BUG * len(bugs))
+    exercise = replace(posed or project.exercise, points=POINTS_A_BUG * len(bugs))
     reported = [bug.scenario for bug in bugs]
     rest = [name for name in project.scenarios if name not in reported and the_rest]
     rest.sort(key=lambda name: name != EVERYDAY)
@@ -57,7 +61,7 @@ def judge(
         inputs={f"{name}/{key}": value for name in given for key, value in given[name].items()},
         needs=project.needs,
         guarded="compiler" in project.needs,  # the guard would only slow a GPU project down
-        limits=project.limits,
+        limits=exercise.limits(project.limits or default_limits(project.language, project.needs)),
         project=Sources(packing.sources(files), driver, processes, project.builder),
     )
     run = canaries.run(program, execute or programs.run)
@@ -100,7 +104,8 @@ def judge_packed(
         case = drawing.of_owner(exercise.project, owner or packed.owner)
     except UnusableInput as cause:
         return _refused(exercise, "unreadable", "", str(cause))
-    return replace(judge(case, packed.files, seed, execute), changes=changes(case, packed.files))
+    verdict = judge(case, packed.files, seed, execute, posed=exercise)
+    return replace(verdict, changes=changes(case, packed.files))
 
 
 def _refused(exercise: Exercise, kind: str, headline: str, detail: str) -> Verdict:

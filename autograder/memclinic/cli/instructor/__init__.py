@@ -1,7 +1,8 @@
 """The instructor's commands."""
 
 from memclinic.cli.instructor.courses import course
+from memclinic.cli.instructor.exercises import new
 from memclinic.cli.instructor.grading import grade
 from memclinic.cli.instructor.lms import collect, export
 
-__all__ = ["collect", "course", "export", "grade"]
+__all__ = ["collect", "course", "export", "grade", "new"]
