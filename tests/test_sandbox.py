@@ -3,13 +3,18 @@
 import pickle
 import socket
 import textwrap
+import threading
+import time
 from io import BytesIO
 
 import pytest
+from memclinic.errors import Cancelled
 from memclinic.resources import SOLUTIONS
 from memclinic.running.build import cache
+from memclinic.running.folders import File
 from memclinic.running.programs import Program
 from memclinic.running.sandbox import box
+from memclinic.running.supervision import warden
 from memclinic.running.supervision.processes import MB, Limits
 
 pytestmark = pytest.mark.usefixtures("sandboxing")
@@ -32,6 +37,7 @@ def inside(shelf):
     def inside(source, **options):
         return sandbox.run(Program("python", textwrap.dedent(source), **options))
 
+    inside.sandbox = sandbox
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MEMCLINIC_SANDBOX_PATHS", f"{shelf}:{SOLUTIONS.parent.parent}")
         patch.setenv("LMS_TOKEN", "the instructor's")
@@ -105,9 +111,41 @@ def test_the_disk_is_bounded(inside):
     assert inside("open('/tmp/0', 'wb').write(bytes(1 << 24))").outcome == "finished"
 
 
-def test_a_sandbox_that_cannot_be_restored_is_replaced(inside):
-    assert inside("import os; os.chmod('/dev/shm', 0o500)").outcome == "finished"
-    assert inside("open('/dev/shm/file', 'w')").outcome == "finished"
+def test_cancelling_ends_every_process_and_keeps_the_fork_server(inside):
+    server = "import os; print(open(f'/proc/{os.getppid()}/stat').read().split()[3], flush=True)\n"
+    before, process = inside(server).printed, inside.sandbox._process
+    idle = set(warden.descendants(process.pid))
+
+    def cancel_once_it_has_forked():
+        while len(set(warden.descendants(process.pid)) - idle) < 3 and process.poll() is None:
+            time.sleep(0.01)
+        inside.sandbox.cancel()
+
+    threading.Thread(target=cancel_once_it_has_forked, daemon=True).start()
+    with pytest.raises(Cancelled):
+        inside("import os, time\nos.fork() or os.setsid()\ntime.sleep(99)", limits=Limits(99))
+    assert set(warden.descendants(process.pid)) == idle
+    with pytest.raises(Cancelled):
+        inside("print('the next step of the same job')")
+    inside.sandbox.resume()
+    assert inside(server).printed == before
+    assert inside.sandbox._process is process
+
+
+def test_a_program_brings_its_modules_and_returns_what_it_wrote(inside):
+    files = {"tools/word.py": File(b"WORD = 'mat'")}
+    run = inside(
+        "from tools.word import WORD\nprint(WORD, file=open('out', 'w'), flush=True)", files=files
+    )
+    assert run.files == {"out": File(b"mat\n")}
+
+
+def test_workers_share_memory_under_the_filter(inside):
+    run = inside("""
+        import torch
+        print(sum(torch.utils.data.DataLoader(torch.arange(5), num_workers=1)).item())
+    """)
+    assert run.printed.split()[-1] == "10", run.fault
 
 
 def test_a_reply_can_hold_nothing_to_call():

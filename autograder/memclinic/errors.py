@@ -7,3 +7,7 @@ class UnusableInput(Exception):
 
 class RunnerFault(RuntimeError):
     """The machine failed, not the program that it was running."""
+
+
+class Cancelled(BaseException):
+    """Another thread stopped the run. Like an interrupt, it passes through `except Exception`."""

@@ -12,6 +12,7 @@ from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Picture
 from memclinic.running import editions
 from memclinic.running.editions import Edition
+from memclinic.running.folders import File
 from memclinic.running.reports.faults import Fault
 from memclinic.running.supervision.processes import MB, Limits
 
@@ -54,6 +55,8 @@ class Program:
     # pybind11 modules that a Python program can import: the C++ files of each, by its name.
     extensions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     project: Sources | None = None  # in place of `source`; its inputs are named SCENARIO/NAME
+    # In a sandbox, in place of `cwd`: what its working folder holds. Only then do files come back.
+    files: Mapping[str, File] | None = None
 
     @property
     def is_native(self) -> bool:
@@ -81,6 +84,8 @@ class Run:
     guard_proved: bool = False
     caveat: str = ""
     scenarios: dict[str, "Run"] = field(default_factory=dict)  # those of a project that began
+    files: dict[str, File] = field(default_factory=dict)  # made or changed; see Program.files
+    removed: tuple[str, ...] = ()
     tampered: str = ""  # how the answer interfered with the reporting, as a sentence
 
     @property

@@ -21,6 +21,7 @@ def main() -> None:
     control = socket.socket(fileno=os.dup(sys.stdin.fileno()))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
     warden.allow_inspection(False)  # or one answer could tamper with all later ones
+    warden.rename(warden.NAME)
     gc.freeze()  # or each child's first collection would copy the whole heap
     control.sendall(b"r")
     while True:

@@ -92,6 +92,15 @@ def _become_a_fresh_interpreter(job: dict[str, Any]) -> None:
     if threads := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]:
         torch.set_num_threads(int(threads))
         cv2.setNumThreads(int(threads))
+    if share := os.environ.get("CLINIC_GPU_BYTES"):
+        torch.cuda._lazy_call(lambda: _keep_within(int(share)))
+
+
+def _keep_within(share: int) -> None:
+    """A sandbox's share is enforced from outside. This refuses a large tensor sooner, and at its line."""
+    for device in range(torch.cuda.device_count()):
+        total = torch.cuda.get_device_properties(device).total_memory
+        torch.cuda.set_per_process_memory_fraction(min(share / total, 1.0), device)
 
 
 def _flush_open_files(module: ModuleType) -> None:

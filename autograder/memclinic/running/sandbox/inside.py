@@ -1,22 +1,100 @@
-"""The first process of a sandbox: runs each program that it is sent, then removes every trace of it."""
+"""The first process of a sandbox: runs each program that it is sent, then removes every trace of it.
 
-import contextlib
+The kernel lets no other process of the sandbox stop or kill this one.
+"""
+
 import os
 import resource
-import shutil
 import signal
-import time
-from collections.abc import Iterator
+import tempfile
+import threading
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
+from queue import SimpleQueue
 
-from memclinic.running import machine, programs
-from memclinic.running.sandbox import mounts
-from memclinic.running.supervision import warden
-from memclinic.running.supervision.processes import FORK_SERVERS
+from memclinic.running import folders, machine, programs, terminal
+from memclinic.running.programs import Program, Run
+from memclinic.running.sandbox import traces
+from memclinic.running.supervision import processes, warden
 
 MOST_THREADS = 4096  # a backstop for forking that outruns the warden's count
-RLIMITS = sorted(getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_"))
+MOST_NAMED = 5
+# What crosses the connection, besides programs and their runs.
+READY, INTERRUPT, UNSUPERVISED = "ready", "interrupt", "unsupervised"
+
+
+class Server:
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._traces = connection, traces.Traces()
+        self._programs: SimpleQueue[Program] = SimpleQueue()
+        self._idle, self._interrupted = threading.Event(), False
+        self._speaking = threading.Lock()
+        self._idle.set()
+
+    def serve(self) -> None:
+        processes.supervise_wardens(self._on_warden_lost)
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._send(READY)
+        while True:
+            program = self._programs.get()
+            try:
+                reply: Run | str = _run(program)
+            except Exception as error:
+                reply = f"{type(error).__name__}: {error}"
+            self._idle.set()
+            sound = isinstance(reply, Run) or self._interrupted
+            self._send((reply, sound and self._traces.remove()))
+
+    def _listen(self) -> None:
+        try:
+            while True:
+                message = self._connection.recv()
+                self._interrupted = message == INTERRUPT
+                if not self._interrupted:
+                    self._idle.clear()
+                    self._programs.put(message)
+                # Again and again, as the run may go on to start its next step.
+                while self._interrupted and not self._idle.is_set():
+                    traces.kill_strangers()
+                    self._idle.wait(0.01)
+        finally:
+            os._exit(0)
+
+    def _on_warden_lost(self) -> None:
+        if not self._interrupted:
+            self._send((UNSUPERVISED, False))
+            os._exit(0)  # and with it, every process in the sandbox
+
+    def _send(self, message: object) -> None:
+        with self._speaking:
+            self._connection.send(message)
+
+
+def _run(program: Program) -> Run:
+    run = terminal.run if program.language == terminal.LANGUAGE else programs.run
+    if program.files is None and run is programs.run:
+        return run(program)
+    with tempfile.TemporaryDirectory(prefix="memclinic-", ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        folders.write(folder, program.files or {})
+        before = folders.stamps(folder)
+        result = run(replace(program, cwd=folder, files=None))
+        if program.files is None:
+            return result
+        files, left_out = folders.read(folder, before)
+        removed = tuple(name for name in before if not os.path.lexists(folder / name))
+    caveat = f"{result.caveat} {_not_returned(left_out)}".strip()
+    return replace(result, files=files, removed=removed, caveat=caveat)
+
+
+def _not_returned(names: list[str]) -> str:
+    if not names:
+        return ""
+    listed = ", ".join(repr(name[:80]) for name in names[:MOST_NAMED])
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    limit = f"{folders.MOST_FILES} ordinary files and {folders.MOST_BYTES >> 20} MB"
+    return f"Not sent back: {listed}{more}. A run sends back at most {limit}."
 
 
 def main() -> None:
@@ -26,59 +104,10 @@ def main() -> None:
     if ceiling == resource.RLIM_INFINITY or ceiling > MOST_THREADS:
         resource.setrlimit(resource.RLIMIT_NPROC, (MOST_THREADS, MOST_THREADS))
     warden.allow_inspection(False)
-    files, settings = set(_files()), _settings(os.getpid())
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would let a program end this
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-    connection.send("ready")
-    while True:
-        try:
-            program = connection.recv()
-        except EOFError:
-            return
-        try:
-            reply: programs.Run | str = programs.run(program)
-        except Exception as error:
-            connection.send((f"{type(error).__name__}: {error}", False))
-        else:
-            connection.send((reply, _restored(files, settings)))
-
-
-def _restored(files: set[tuple[Path, int, int]], settings: list[object]) -> bool:
-    """Remove the files that a program left. True if the next one could not tell that it ran."""
-    ours = {os.getpid(), *(server.pid for server in FORK_SERVERS.values() if server.pid)}
-    deadline = time.monotonic() + 1  # its warden is still exiting
-    while {int(name) for name in os.listdir("/proc") if name.isdigit()} != ours:
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.002)
-    try:
-        for path, _, _ in set(_files()) - files:
-            shutil.rmtree(path, ignore_errors=True)
-            with contextlib.suppress(OSError):
-                path.unlink()
-        for pid in ours:
-            os.kill(pid, signal.SIGCONT)
-        return set(_files()) == files and all(_settings(pid) == settings for pid in ours)
-    except (OSError, RecursionError):
-        return False
-
-
-def _files(folder: Path | None = None) -> Iterator[tuple[Path, int, int]]:
-    """Everything in the writable folders, which start with only the places of other mounts."""
-    for path in folder.iterdir() if folder else mounts.writable():
-        status = path.lstat()
-        yield path, status.st_ino, status.st_mode
-        if path.is_dir() and not path.is_symlink() and not (folder and path.is_mount()):
-            yield from _files(path)
-
-
-def _settings(pid: int) -> list[object]:
-    """What one process can change for another of the same user, or leave behind in the kernel."""
-    return [
-        *(resource.prlimit(pid, limit) for limit in RLIMITS),
-        os.getpriority(os.PRIO_PROCESS, pid),
-        *(table.read_text() for table in sorted(Path("/proc/sysvipc").glob("*"))),
-    ]
+    Server(connection).serve()
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ from memclinic.running import editions
 
 MB = 1 << 20
 WARDEN = Path(__file__).with_name("warden.py")
+# How long a warden in a sandbox may take to start, and then stay silent, before it counts as lost.
+START_SECONDS, SILENCE_SECONDS = 120, 15
 FORKS = "memclinic.running.child.forks"
 # Another Python is given this package alone, and none of the packages that are installed beside it.
 BORROW_PACKAGE = f"""
@@ -50,6 +52,14 @@ class Ending:
     peak: int = 0  # bytes of memory, sampled
 
 
+_on_warden_lost: list[Callable[[], None]] = []
+
+
+def supervise_wardens(on_lost: Callable[[], None]) -> None:
+    """From now on, call `on_lost` when a warden dies or falls silent. It must end what is left running."""
+    _on_warden_lost.append(on_lost)
+
+
 def run_command(
     argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str], limits: Limits
 ) -> Ending:
@@ -74,11 +84,18 @@ class ForkServer:
         self._python = python
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
+        self._starts = 0
         atexit.register(self.stop)
 
     @property
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
+
+    @property
+    def is_original(self) -> bool:
+        """Whether it has never died."""
+        alive = self._process is not None and self._process.poll() is None
+        return self._starts == (1 if alive else 0)
 
     def start(self, guard: Path | None) -> None:
         """Get ready ahead of the first run, which otherwise does this itself."""
@@ -102,6 +119,7 @@ class ForkServer:
         return _converse(ours, task, cwd, env, limits)
 
     def _start(self, guard: Path | None) -> None:
+        self._starts += 1
         argv, env = [sys.executable, "-P", "-m", FORKS], dict(os.environ)
         if self._python:
             argv = [self._python, "-c", BORROW_PACKAGE]
@@ -143,15 +161,20 @@ def _converse(
     job = {**task, **asdict(limits), "cwd": str(cwd), "env": dict(env)}
     with warden, warden.makefile("rb") as replies:
         try:
+            warden.settimeout(START_SECONDS if _on_warden_lost else None)
             warden.sendall(json.dumps(job).encode() + b"\n")
-            reply = replies.readline()
+            replies.peek(1)  # before the first sign of life, no code of the job's has run
+            warden.settimeout(SILENCE_SECONDS if _on_warden_lost else None)
+            reply = replies.readline()  # each space before it is a sign of life
         except KeyboardInterrupt:
             warden.shutdown(socket.SHUT_WR)
             replies.readline()  # arrives once nothing is left running
             raise
-        except ConnectionError:
+        except (ConnectionError, TimeoutError):
             reply = b""
-    if not reply:
+    if not reply.endswith(b"\n"):
+        for on_lost in _on_warden_lost:
+            on_lost()
         return Ending("warden-lost", None, "")
     return Ending(**json.loads(reply))
 

@@ -2,7 +2,8 @@
 
 The parent sends a job as a line of JSON on a socket and gets a line back. If the socket closes
 first, because the parent was interrupted or killed, the child is stopped. Only the standard
-library is used, so that `python -I -S warden.py` starts at once.
+library is used, so that `python -I -S warden.py` starts at once. Until it replies, it sends a space every
+second, which shows that it is still watching.
 """
 
 import contextlib
@@ -20,7 +21,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 1, 4, 36
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 1, 4, 15, 36
+NAME = "clinic-warden"  # by which it is known from outside a sandbox, as is the fork server
 WHERE_ARE_YOU = signal.SIGUSR2  # the guard answers with the line that is running
 POLL_SECONDS = 0.02
 Job = dict[str, Any]
@@ -31,12 +33,16 @@ def serve(parent: socket.socket, start: Callable[[Job], None]) -> None:
     with parent.makefile("rb") as lines:
         job = json.loads(lines.readline())
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # daemons become our children, not init's
+    allow_inspection(False)
+    rename(NAME)
+    _show_life(parent)
     output, child_output = os.pipe()
     keyboard, typed = os.pipe()
     os.write(typed, b" ")  # once this byte has gone, the child is waiting for a keyboard
     pid = os.fork()
     if pid == 0:
         try:
+            rename("python")
             _prepare_child(job, keyboard, child_output)
             start(job)
         except BaseException as error:
@@ -52,6 +58,20 @@ def serve(parent: socket.socket, start: Callable[[Job], None]) -> None:
         _forget(watch.seen)
     with contextlib.suppress(OSError):
         parent.sendall(json.dumps(result).encode() + b"\n")
+
+
+def rename(name: str) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_NAME, name.encode())
+
+
+def _show_life(parent: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        parent.send(b" ", socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+
+
+def is_suspended_warden(pid: int) -> bool:
+    name, _, fields = _proc(pid, "stat").partition("(")[2].rpartition(") ")
+    return name == NAME and fields[:1] in ("T", "t")
 
 
 def _forget(pids: set[int]) -> None:
@@ -97,7 +117,7 @@ class _Watch:
         sources: list[Any] = [parent, self.output]
         with contextlib.suppress(OSError, AttributeError):
             sources.append(os.pidfd_open(self.pid))  # only to wake at once when the child ends
-        stopped, checked = None, 0.0
+        stopped, checked, shown = None, 0.0, time.monotonic()
         while not (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
             ready = select.select(sources, [], [], POLL_SECONDS)[0]
             if parent in ready:
@@ -109,6 +129,9 @@ class _Watch:
                 if stopped := self._broken_limit():
                     self._ask_where()
                     break
+                if checked - shown > 1:
+                    shown = checked
+                    _show_life(parent)
         kill_descendants()
         while not self._flooded() and select.select([self.output], [], [], 0)[0] and self._read():
             pass
