@@ -142,7 +142,7 @@ def test_the_sandboxs_own_processes_are_out_of_reach(shell):
         ("chmod 500 /dev/shm", "stat -c %a /dev/shm"),
         ("touch -d 2001-01-01 /dev/shm", "stat -c %y /dev/shm | grep -c ^2001"),
         ("ipcmk -M 1", "ipcs -m"),
-        ("chrt --idle -p 0 1", "chrt -p $$ | cut -d: -f2"),
+        ("chrt --idle -p 0 1", "cut -d' ' -f41 /proc/1/stat"),
     ],
 )
 def test_the_next_program_cannot_tell_what_the_last_one_did(shell, leave, look):
