@@ -8,10 +8,13 @@ from typing import Any
 import nbformat
 
 from memclinic import storage
-from memclinic.grading import jobs, marking, pages, private, scores, submissions
+from memclinic.grading import basis, jobs, marking, pages, private, scores, standing, submissions
+from memclinic.grading.basis import Basis
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.layout import Course
 from memclinic.grading.runners import Runner
+from memclinic.grading.sheets import Sheet
+from memclinic.grading.standing import Standing
 from memclinic.grading.submissions import Submission
 
 POLL_SECONDS = 5
@@ -22,7 +25,7 @@ SUBMISSIONS_PER_THREAD = 3  # in hand at once, so that memory does not grow with
 class Graded:
     work: Submission
     outcomes: dict[str, Outcome]
-    points: dict[str, float | None]  # as the gradebook has them, manual marks included
+    points: dict[str, float | None]  # manual marks included, and None for one that is held
 
 
 @dataclass
@@ -52,8 +55,9 @@ def grade(
     with course.gradebook() as gradebook:
         # First, so that a run which is killed leaves no score for work that has since changed.
         for student, lesson in wanted:
-            if scores.find(gradebook, lesson, student) and open_submission(student, lesson).awaited:
-                scores.withdraw(gradebook, lesson, student)
+            is_known = scores.find(gradebook, lesson, student)
+            if is_known and (awaited := open_submission(student, lesson).awaited):
+                scores.withdraw(gradebook, lesson, student, awaited)
         for item in _judged((open_submission(*pair) for pair in wanted), runner, course):
             yield _write(gradebook, course, item)
 
@@ -114,16 +118,32 @@ def _finished(running: dict[Job, Future[Outcome]], runner: Runner) -> Iterator[t
 def _write(gradebook: Any, course: Course, item: _Waiting) -> Graded:
     work, template = item.work, course.template(item.work.lesson)
     outcomes = {name: item.outcomes[name] for name in marking.exercises_of(template)}
-    entry = scores.record(gradebook, course, work, outcomes)
-    notebook = marking.graded_notebook(template, work, outcomes)
+    now = scores.record(gradebook, course, work, outcomes)
+    _publish(course, work, now)
+    marks = now.sheet.marks if now.sheet else {}
+    points = {name: None if name in now.held else mark.score for name, mark in marks.items()}
+    return Graded(work, outcomes, points)
+
+
+def republish(course: Course, sheet: Sheet, stored: Basis) -> None:
+    """Bring a submission's pages up to date with its marks, and judge nothing."""
+    basis.amend(course, sheet.student, sheet.lesson, stored)
+    work = submissions.read(course, sheet.student, sheet.lesson)
+    whole = basis.with_cards(course, sheet.student, sheet.lesson, stored)
+    if whole and work.digest == whole.files:
+        _publish(course, work, standing.of_sheet(sheet, whole))
+
+
+def _publish(course: Course, work: Submission, now: Standing) -> None:
+    assert now.basis
+    notebook = marking.graded_notebook(course.template(work.lesson), work, now)
     for root, suffix, text in (
         (course.autograded, "ipynb", nbformat.v4.writes(notebook) + "\n"),
-        (course.feedback, "html", pages.feedback(work, outcomes, entry)),
+        (course.feedback, "html", pages.feedback(course, work, now)),
     ):
         folder = root / work.student / work.lesson
         storage.write(folder / f"{work.lesson}.{suffix}", text)
         if work.timestamp:
             stamp = submissions.format_timestamp(work.timestamp)
             storage.write(folder / submissions.TIMESTAMP, stamp)
-    points = {g.name: None if scores.is_pending(g) else g.score for g in scores.grades_of(entry)}
-    return Graded(work, outcomes, points)
+    basis.save(course, work.student, work.lesson, now.basis)  # last, as it says that all is done

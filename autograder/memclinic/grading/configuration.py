@@ -17,6 +17,11 @@ def configure(config: Any) -> None:
     config.Autograde.exporter_class = f"{OURS}.InstructorsCopy"
     config.Autograde.sanitize_preprocessors = []
     config.Autograde.autograde_preprocessors = [f"{OURS}.JudgeAnswers"]
+    config.GenerateFeedback.preprocessors = [
+        f"{OURS}.HideAdvice",
+        *_stock("GetGrades"),
+        "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
+    ]
     config.ExportApp.plugin_class = "memclinic.grading.export.PlainExport"
     # Validate runs the whole notebook, and the first C++ cell on a machine builds headers.
     config.Execute.timeout = 600

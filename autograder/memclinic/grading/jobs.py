@@ -61,6 +61,21 @@ class Outcome:
     share: float = 0.0  # of the points, for a case of which some symptoms are solved
     held: str = ""  # why the instructor must look at the answer; its status is then not_run
 
+    def score(self, most: float) -> float | None:
+        """Of the points that the course gives. None is pending."""
+        return {"passed": most, "failed": round(most * self.share, 4), "not_run": None}[self.status]
+
+    def for_student(self) -> "Outcome":
+        """A hold accuses nobody: the instructor may well find that all is in order."""
+        if self.held:
+            return Outcome("not_run", "Your instructor will mark this answer by hand.", "held")
+        return replace(self, confidential="")
+
+    @property
+    def notice(self) -> str:
+        is_plain = self.status != "not_run" or self.reason == "held"
+        return f"{'' if is_plain else 'Not run. '}{self.for_student().message}"
+
 
 def runner_failure(cause: str) -> Outcome:
     message = "The grading machine failed. This is no fault of the answer."

@@ -1,55 +1,127 @@
-"""A student's feedback page, and the instructor's summary of the class."""
+"""A student's feedback, as a page and as a notebook. Neither says why anything is held."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from nbformat import v4
+
 from memclinic import templates
-from memclinic.checks import catalogue
-from memclinic.grading import scores
+from memclinic.grading import basis, marking, questions, standing, submissions
 from memclinic.grading.jobs import Outcome
+from memclinic.grading.layout import Course
+from memclinic.grading.questions import Question
+from memclinic.grading.standing import Standing
 from memclinic.grading.submissions import Submission
+from memclinic.notebook import cards
+from memclinic.templates import points
+
+EARLIER = "Instructor's comment on an earlier version of this answer"
 
 
-def feedback(work: Submission, outcomes: dict[str, Outcome], entry: Any) -> str:
-    order = {name: index for index, name in enumerate(outcomes)}
-    grades = sorted(scores.grades_of(entry), key=lambda g: (order.get(g.name, len(order)), g.name))
-    pending = [grade for grade in grades if scores.is_pending(grade)]
-    comments = {
-        comment.name.removesuffix("-answer"): comment.manual_comment
-        for notebook in entry.notebooks
-        for comment in notebook.comments
-    }
+@dataclass(frozen=True)
+class Part:
+    """What the student is told of one question."""
+
+    question: Question
+    score: str
+    remark: str  # on how the score came about
+    outcome: Outcome | None
+    comments: list[tuple[str, str]]  # each with its heading, in Markdown
+
+
+def feedback(course: Course, work: Submission, now: Standing) -> str:
     return templates.render(
         "feedback.html",
-        work=work, outcomes=outcomes, entry=entry, total=scores.total(entry),
-        grades=grades, pending=pending, comments=comments,
+        work=work, total=_total(now), parts=_parts(course, work, now),
+        markdown=lambda text: cards.of_markdown(text).html,
     )  # fmt: skip
 
 
-@dataclass
-class Tally:
-    statuses: Counter[str] = field(default_factory=Counter)
-    reasons: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
+def current_feedback(course: Course, gradebook: Any, lesson: str, student: str) -> str | None:
+    """With today's marks and comments. None if it must be graded first."""
+    found = _current(course, gradebook, lesson, student)
+    return found and feedback(course, *found)
 
 
-class Summary:
-    def __init__(self) -> None:
-        self.tallies: dict[str, Tally] = defaultdict(Tally)
-        self.notes: list[tuple[str, str, str]] = []
+def current_notebook(course: Course, gradebook: Any, lesson: str, student: str) -> Any:
+    """The same as a notebook, for an LMS that returns a file under the name that was handed in."""
+    if not (found := _current(course, gradebook, lesson, student)):
+        return None
+    work, now = found
+    parts = _parts(course, work, now)
+    outcomes = {part.question.name: part.outcome for part in parts if part.outcome}
+    texts = {
+        part.question.name: "\n\n".join([
+            f"**{part.question.name}: {part.score}.** {part.remark}",
+            *(f"**{heading}:**\n\n{text}" for heading, text in part.comments),
+        ])
+        for part in parts
+    }  # fmt: skip
+    notebook = marking.shown(course.template(lesson), work, outcomes, texts)
+    lead, *rest = _total(now)
+    notebook.cells.insert(
+        0, v4.new_markdown_cell(f"**{lead}** {' '.join(rest)}", id="grading-total")
+    )
+    return notebook
 
-    def add(self, work: Submission, outcomes: dict[str, Outcome]) -> None:
-        self.notes += [(work.student, work.lesson, note) for note in work.notes]
-        for name, outcome in outcomes.items():
-            tally = self.tallies[name]
-            tally.statuses[outcome.status] += 1
-            if outcome.status == "failed":
-                tally.reasons[outcome.reason] += 1
-                tally.examples.setdefault(outcome.reason, outcome.confidential or outcome.message)
-            elif outcome.runner_failed:
-                self.notes.append((work.student, name, f"Pending. {outcome.confidential}"))
 
-    def page(self) -> str:
-        by_lesson = sorted(self.tallies.items(), key=lambda pair: catalogue.find(pair[0]).lesson)
-        return templates.render("summary.html", tallies=by_lesson, notes=sorted(self.notes))
+def _current(
+    course: Course, gradebook: Any, lesson: str, student: str
+) -> tuple[Submission, Standing] | None:
+    now = standing.of_lesson(course, gradebook, lesson, student).get(student, standing.MISSING)
+    if now.status == "outdated" or not (now.sheet and now.basis):
+        return None
+    if not (whole := basis.with_cards(course, student, lesson, now.basis)):
+        return None
+    work = submissions.read(course, student, lesson)
+    return (work, standing.of_sheet(now.sheet, whole)) if work.digest == whole.files else None
+
+
+def _total(now: Standing) -> list[str]:
+    assert now.sheet
+    sheet, most = now.sheet, sum(now.sheet.points.values())
+    if now.waiting:
+        earned = sum(m.score or 0 for name, m in sheet.marks.items() if name not in now.waiting)
+        waiting = sum(sheet.points[name] for name in now.waiting)
+        lines = [
+            "Score: pending.",
+            f"You have {points(max(0, earned - sheet.penalty))} so far. Of the {points(most)} points, "
+            f"{points(waiting)} have not been graded yet, which is not the same as zero.",
+        ]
+    else:
+        lines = [f"Score: {points(sheet.total)} / {points(most)}"]
+    if sheet.penalty:
+        lines.append(f"That is after a late penalty of {points(sheet.penalty)}.")
+    return lines
+
+
+def _parts(course: Course, work: Submission, now: Standing) -> list[Part]:
+    assert now.sheet and now.basis
+    parts = []
+    for question in questions.of(course.template(work.lesson)):
+        name, outcome = question.name, now.basis.outcomes.get(question.name)
+        mark = now.sheet.marks.get(name)
+        score, remark = f"pending, out of {points(question.points)}", ""
+        if name in now.held:
+            remark = "Your instructor marked this by hand earlier, and will look at it again."
+        elif not mark or mark.score is None:
+            remark = "" if outcome else "Your instructor will mark this by hand."
+        else:
+            score = f"{points(mark.score)} / {points(mark.most)}"
+            if mark.by_hand is not None:
+                score += ", marked by hand"
+                if outcome and outcome.status == "not_run":
+                    outcome = None  # it would say that there is no score
+                elif outcome and mark.by_hand != mark.automatic:
+                    remark = "Your instructor's mark counts, in place of the automatic result."
+            elif not outcome:
+                remark = "No answer was found."
+            if mark.extra:
+                score += f", with {points(mark.extra)} of extra credit"
+        comments = [
+            (EARLIER if now.basis.old_comments.get(cell) == text else "Instructor's comment", text)
+            for cell in dict.fromkeys([*question.blanks, name])
+            if (text := now.sheet.comments.get(cell))
+        ]
+        parts.append(Part(question, score, remark, outcome and outcome.for_student(), comments))
+    return parts

@@ -8,7 +8,7 @@ from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor
 from traitlets import Bool
 
 from memclinic.errors import RunnerFault
-from memclinic.grading import jobs, marking, private, scores, submissions, worker
+from memclinic.grading import basis, jobs, marking, private, scores, submissions, worker
 from memclinic.grading.jobs import Job
 from memclinic.grading.layout import Course
 from memclinic.running.sandbox.box import obstacle
@@ -38,6 +38,16 @@ class InstructorsCopy(NotebookExporter):
         return self.from_notebook_node(template, resources, **options)
 
 
+class HideAdvice(NbGraderPreprocessor):
+    """Keeps what is said to the marker out of nbgrader's own feedback."""
+
+    def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
+        nb.cells = [
+            c for c in nb.cells if marking.INSTRUCTOR_ONLY not in c.metadata.get("tags", ())
+        ]
+        return nb, resources
+
+
 class JudgeAnswers(NbGraderPreprocessor):
     """Judges each answer in the sandbox, and records the scores.
 
@@ -61,14 +71,18 @@ class JudgeAnswers(NbGraderPreprocessor):
                 name: self._judge(course, job) if isinstance(job, Job) else job
                 for name, job in marking.plan(course, work, private.read(course.private)).items()
             }
-            scores.record(gradebook, course, work, outcomes)
+            now = scores.record(gradebook, course, work, outcomes)
         for note in work.notes:
             self.log.warning("%s: %r", student, note)
         for name, outcome in outcomes.items():
             if outcome.status == "not_run":
-                cause = outcome.confidential or outcome.message
+                cause = outcome.held or outcome.confidential or outcome.message
                 self.log.warning("%s was not run for %s. %s", name, student, cause)
-        return marking.graded_notebook(nb, work, outcomes), resources
+        for name, why in now.held.items():
+            self.log.warning("%s is held for %s. %s", name, student, why)
+        assert now.basis
+        basis.save(course, student, lesson, now.basis)
+        return marking.graded_notebook(nb, work, now), resources
 
     def _judge(self, course: Course, job: Job) -> jobs.Outcome:
         if not (outcome := jobs.recall(course.outcomes, job)):

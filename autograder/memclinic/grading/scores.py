@@ -1,14 +1,21 @@
 """Reads and writes nbgrader's gradebook. A score that is pending is stored as none, never as 0."""
 
+from collections.abc import Container
+from dataclasses import replace
 from typing import Any
 
 from nbgrader.api import MissingEntry
-from nbgrader.preprocessors import AssignLatePenalties
 
 from memclinic.errors import UnusableInput
+from memclinic.grading import additions, basis, lateness, questions, recovery, sheets, standing
+from memclinic.grading.basis import Basis, Hold
 from memclinic.grading.jobs import Outcome
 from memclinic.grading.layout import Course
+from memclinic.grading.questions import Question
+from memclinic.grading.sheets import Sheet
+from memclinic.grading.standing import Standing
 from memclinic.grading.submissions import Submission
+from memclinic.notebook import answers
 
 
 def find(gradebook: Any, lesson: str, student: str) -> Any:
@@ -30,65 +37,133 @@ def total(entry: Any) -> float:
     return max(0.0, entry.score - entry.late_submission_penalty)
 
 
-def withdraw(gradebook: Any, lesson: str, student: str) -> None:
-    """Make the automatic scores pending, because the work that earned them has been replaced."""
+def withdraw(gradebook: Any, lesson: str, student: str, only: Container[str] | None = None) -> None:
+    """Make automatic scores pending, because the work that earned them may have been replaced."""
     if entry := find(gradebook, lesson, student):
         for grade in grades_of(entry):
-            grade.auto_score, grade.needs_manual_grade = None, True
+            if only is None or grade.name in only:
+                grade.auto_score = None
+                grade.needs_manual_grade |= grade.manual_score is None
         gradebook.db.commit()
 
 
-def record(gradebook: Any, course: Course, work: Submission, outcomes: dict[str, Outcome]) -> Any:
-    """Write a submission's scores and late penalty in one transaction, leaving manual marks be."""
-    if not (entry := find(gradebook, work.lesson, work.student)):
+def record(
+    gradebook: Any, course: Course, work: Submission, outcomes: dict[str, Outcome]
+) -> Standing:
+    """Write a submission's scores and late penalty in one transaction, leaving manual marks be.
+
+    Save the result's basis once Formgrader's copy shows this work. Until then it is outdated.
+    """
+    asked = questions.of(course.template(work.lesson))
+    digests, holds, old_comments = basis.work_on(asked, work), {}, {}
+    if entry := find(gradebook, work.lesson, work.student):
+        sheet = sheets.read(gradebook, work.lesson, work.student)[work.student]
+        before = recovery.basis_of(course, sheet)
+        # In the same files, what differs is the instructor's doing.
+        replaced = [
+            question
+            for question in asked
+            if before.files != work.digest
+            and before.work.get(question.name) != digests[question.name]
+        ]
+        holds = _holds(sheet, before, {question.name for question in replaced})
+        old_comments = {
+            name: text
+            for name, text in sheet.comments.items()
+            if before.old_comments.get(name) == text
+            or any(name == question.name or name in question.blanks for question in replaced)
+        }
+    else:
         gradebook.update_or_create_student(work.student)
         with gradebook.db.no_autoflush:  # else SQLAlchemy warns of nbgrader's half-built rows
             entry = gradebook.add_submission(work.lesson, work.student)
     entry.timestamp = work.timestamp
-    unanswered = {
-        cell.metadata.nbgrader.grade_id
-        for cell in course.template(work.lesson).cells
-        if not work.unreadable
-        and cell.metadata.get("nbgrader", {}).get("solution")
-        and work.texts.get(cell.metadata.nbgrader.grade_id) == cell.source
-    }
+    unanswered = {question.name for question in asked if _is_unanswered(question, work)}
     grades = grades_of(entry)
     if missing := outcomes.keys() - {grade.name for grade in grades}:
         raise UnusableInput(f"{min(missing)} is in the release, but not in the gradebook.")
     for grade in grades:
         if outcome := outcomes.get(grade.name):
-            part = round(grade.max_score * outcome.share, 4)
-            score = {"passed": grade.max_score, "failed": part, "not_run": None}[outcome.status]
-        else:  # a question that the instructor added, to mark by hand
-            score = 0.0 if grade.name in unanswered else None
-        if grade.manual_score is None:
-            grade.needs_manual_grade = score is None
-        elif score != grade.auto_score:
-            grade.needs_manual_grade = True
-        grade.auto_score = score
+            grade.auto_score = outcome.score(grade.max_score)
+        else:  # a question to mark by hand
+            grade.auto_score = 0.0 if grade.name in unanswered else None
+        grade.needs_manual_grade = is_pending(grade) or grade.name in holds
     for notebook in entry.notebooks:
         for comment in notebook.comments:
             outcome = outcomes.get(comment.name.removesuffix("-answer"))
-            pending = outcome and outcome.status == "not_run"
-            comment.auto_comment = f"Not run. {outcome.message}" if outcome and pending else None
-        notebook.late_submission_penalty = _penalty(course, entry, notebook)
+            comment.auto_comment = (
+                outcome.notice if outcome and outcome.status == "not_run" else None
+            )
+    sheet = _commit(gradebook, course, entry)
+    conditions = basis.Conditions(course, work.lesson).of(work.student)
+    notes = work.notes + _misplaced(asked, work)
+    now = Basis(
+        work.digest, digests, sheet.points, conditions, holds, old_comments, outcomes, notes
+    )
+    return standing.of_sheet(sheet, now)
+
+
+def set_marks(
+    gradebook: Any, course: Course, sheet: Sheet, marks: dict[str, float | None], no_extra: bool
+) -> Sheet:
+    """Save marks by hand as Formgrader does, which ends their holds. None removes one."""
+    entry = gradebook.find_submission(sheet.lesson, sheet.student)
+    for grade in grades_of(entry):
+        if grade.name in marks:
+            grade.manual_score = marks[grade.name]
+            grade.extra_credit = None if no_extra else grade.extra_credit
+            grade.needs_manual_grade = is_pending(grade)
+    return _commit(gradebook, course, entry)
+
+
+def _commit(gradebook: Any, course: Course, entry: Any) -> Sheet:
+    """With the late penalty that the scores now call for."""
+    sheet = sheets.read(gradebook, entry.name, entry.student_id)[entry.student_id]
+    penalty = lateness.penalty(course, sheet.student, sheet.raw, sheet.seconds_late)
+    for notebook in entry.notebooks:
+        notebook.late_submission_penalty = penalty if notebook.name == sheet.lesson else None
     gradebook.db.commit()
-    return entry
+    return replace(sheet, penalty=penalty or 0)
 
 
-def _penalty(course: Course, entry: Any, notebook: Any) -> float | None:
-    """What the course's own late plugin says, within the bounds that nbgrader sets."""
-    if not entry.total_seconds_late:
-        return None
-    step = AssignLatePenalties(config=course.config)
-    step.init_plugin()
-    score = sum(
-        (grade.auto_score if grade.manual_score is None else grade.manual_score)
-        + (grade.extra_credit or 0)
-        for grade in notebook.grades
-        if not is_pending(grade)
+def _holds(sheet: Sheet, before: Basis, replaced: set[str]) -> dict[str, Hold]:
+    holds = {
+        name: hold for name, hold in before.holds.items() if hold.stands(sheet.marks.get(name))
+    }
+    for name, mark in sheet.marks.items():
+        was = before.points.get(name, mark.most)
+        if mark.is_touched and name in replaced:
+            holds[name] = Hold(recovery.REPLACED, mark.by_hand, mark.extra)
+        elif mark.by_hand is not None and was != mark.most and name not in holds:
+            why = f"It was marked by hand out of {was:g}, and is now worth {mark.most:g}."
+            holds[name] = Hold(why, mark.by_hand, mark.extra)
+    return holds
+
+
+def _is_unanswered(question: Question, work: Submission) -> bool:
+    """Only if there is nothing at all that the marker would have to read."""
+    return (
+        bool(question.blanks)
+        and not work.unreadable
+        and _is_untouched(question, work)
+        and not any(
+            each.question == question.name or additions.may_answer(each, question)
+            for each in work.additions
+        )
     )
-    penalty = step.plugin_inst.late_submission_penalty(
-        entry.student.id, score, entry.total_seconds_late
+
+
+def _is_untouched(question: Question, work: Submission) -> bool:
+    return all(
+        name in work.texts and not answers.differs(work.texts[name], given)
+        for name, given in question.blanks.items()
     )
-    return None if penalty is None else min(max(penalty, 0), score)
+
+
+def _misplaced(asked: list[Question], work: Submission) -> list[str]:
+    beside = {each.question for each in work.additions}
+    return [
+        f"{question.name}: the answer cell is untouched, and the student added a cell beside it."
+        for question in asked
+        if question.is_judged and question.name in beside and _is_untouched(question, work)
+    ]

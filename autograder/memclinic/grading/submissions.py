@@ -1,5 +1,6 @@
 """Reads one student's folder for one lesson."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +9,8 @@ from nbgrader.utils import parse_utc
 
 from memclinic import storage
 from memclinic.errors import UnusableInput
+from memclinic.grading import additions
+from memclinic.grading.additions import Addition
 from memclinic.grading.layout import Course
 from memclinic.notebook import answers, cells
 from memclinic.running.supervision.processes import MB
@@ -26,27 +29,37 @@ class Submission:
     notes: list[str]  # for both student and instructor
     timestamp: datetime | None
     unreadable: bool
+    additions: tuple[Addition, ...] = ()
+    digest: str = ""  # see `digest_of`
+
+    def shown(self, name: str) -> str:
+        """An answer's text, for a person to read."""
+        text = self.texts.get(name, "")
+        return text if cells.ANSWER.match(text) else additions.without_images(text)
 
 
 def read(course: Course, student: str, lesson: str) -> Submission:
     folder = course.submitted / student / lesson
     notes, found, readable = _receipt_notes(folder), {}, True
-    for path in sorted(folder.rglob("*.[iI][pP][yY][nN][bB]*")):
-        name = str(path.relative_to(folder))
-        if path.is_dir() or any(part.startswith(".") for part in name.split("/")):
-            continue
+    digest, added, collected = digest_of(course, student, lesson), {}, list(notes)
+    for name, path in _notebooks_in(folder).items():
         try:
-            written = cells.cells_of(cells.parse(_content(path)))
+            notebook = cells.parse(_content(path))
+            written = cells.cells_of(notebook)
         except UnusableInput as cause:
-            notes.append(f"{name} could not be read: {cause}.")
+            ending = f" could not be read: {cause}."
+            # `collect` has said so already, under the name that the student gave the file.
+            if name != f"{lesson}.ipynb" or not any(note.endswith(ending) for note in collected):
+                notes.append(name + ending)
             readable = False
             continue
         found[name] = answers.work_in(written, course.blanks(lesson))
+        added[name] = additions.find(notebook, found[name], course.template(lesson), lesson)
         if not found[name].texts:
             others = answers.lessons_in(written)
             holds = f"is lesson {others[0]}, and holds" if others else "holds"
             notes.append(f"{name} {holds} no answer to lesson {lesson}.")
-    work = answers.Work()
+    work, chosen = answers.Work(), ""
     if found:
         chosen, choice = answers.choose_notebook(found, lesson)
         work, notes = found[chosen], notes + choice
@@ -60,8 +73,30 @@ def read(course: Course, student: str, lesson: str) -> Submission:
     # The file that could not be read may be the one that held the work.
     unreadable = not found or not (readable or work.edited)
     return Submission(
-        student, lesson, work.texts, work.programs, notes + work.notes, timestamp, unreadable
-    )
+        student, lesson, work.texts, work.programs, notes + work.notes, timestamp, unreadable,
+        added.get(chosen, ()), digest,
+    )  # fmt: skip
+
+
+def digest_of(course: Course, student: str, lesson: str) -> str:
+    """Differs once a notebook or the time of handing in does. It is far quicker than `read`."""
+    folder, digest = course.submitted / student / lesson, hashlib.sha256()
+    for name, path in (_notebooks_in(folder) | {TIMESTAMP: folder / TIMESTAMP}).items():
+        try:
+            content = _content(path)
+        except UnusableInput:
+            content = b""
+        digest.update(ascii((name, len(content))).encode() + content)
+    return digest.hexdigest()[:20]
+
+
+def _notebooks_in(folder: Path) -> dict[str, Path]:
+    paths = sorted(folder.rglob("*.[iI][pP][yY][nN][bB]*"))
+    return {
+        name: path
+        for name, path in ((str(path.relative_to(folder)), path) for path in paths)
+        if not path.is_dir() and not any(part.startswith(".") for part in name.split("/"))
+    }
 
 
 def _content(path: Path) -> bytes:

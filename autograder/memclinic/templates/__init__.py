@@ -7,7 +7,13 @@ import jinja2
 _environment = jinja2.Environment(
     loader=jinja2.PackageLoader("memclinic"), autoescape=True, trim_blocks=True
 )
-_environment.filters["points"] = lambda number: f"{round(number, 2):g}"
+
+
+def points(number: float) -> str:
+    return f"{round(number, 2):g}"
+
+
+_environment.filters["points"] = points
 
 
 def render(name: str, **values: Any) -> str:

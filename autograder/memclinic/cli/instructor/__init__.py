@@ -4,5 +4,6 @@ from memclinic.cli.instructor.courses import course
 from memclinic.cli.instructor.exercises import new
 from memclinic.cli.instructor.grading import grade
 from memclinic.cli.instructor.lms import collect, export
+from memclinic.cli.instructor.reviewing import review
 
-__all__ = ["collect", "course", "export", "grade", "new"]
+__all__ = ["collect", "course", "export", "grade", "new", "review"]

@@ -20,7 +20,10 @@ from memclinic.errors import RunnerFault, UnusableInput
 
 if TYPE_CHECKING:
     from memclinic.grading.batch import Graded
+    from memclinic.grading.summary import Summary
     from memclinic.grading.worker import Survey
+
+MOST_NAMED = 10  # students in one line
 
 
 def grade(
@@ -37,13 +40,13 @@ def grade(
     as_json: Json = False,
 ) -> None:
     """Grade into the gradebook, and write feedback and a summary. Exit 1 if the runner failed."""
-    from memclinic import storage
     from memclinic.checks import catalogue
-    from memclinic.grading import batch, marking, pages, runners
+    from memclinic.grading import batch, marking, runners
+    from memclinic.grading.summary import Summary
     from memclinic.grading.worker import Isolation
 
     rows: list[dict[str, Any]] = []
-    summary, faulty = pages.Summary(), False
+    faulty = False
     with open_course(folder) as course, course.locked():
         wanted = [
             (s, name)
@@ -66,16 +69,16 @@ def grade(
             for graded in tracked(
                 batch.grade(course, wanted, runner, force), "Grading", len(wanted)
             ):
-                summary.add(graded.work, graded.outcomes)
-                rows += _rows(graded)
+                rows += _rows(graded, as_json)
                 faulty |= any(outcome.runner_failed for outcome in graded.outcomes.values())
-        storage.write(course.folder / "summary.html", summary.page())
+        with course.gradebook() as gradebook:
+            summary = Summary(course, gradebook)
+        summary.write()
     show(
         sorted(rows, key=lambda row: (row["student"], catalogue.find(row["exercise"]).lesson)),
         as_json,
     )
-    for student, subject, note in sorted(summary.notes):
-        say(f"{student}, {subject}: {note}")
+    _report(summary, {lesson for _, lesson in wanted})
     verdicts = [row["verdict"] for row in rows]
     counts = map(verdicts.count, ("passed", "failed", "not_run"))
     say("{} passed, {} failed, {} not run.".format(*counts) + f" See {folder / 'summary.html'}.")
@@ -100,14 +103,31 @@ def _announce(surveys: dict[str, "Survey"]) -> None:
         say(f"Not run here, and pending until another runner does: {', '.join(exercises)}. {cause}")
 
 
-def _rows(graded: "Graded") -> Iterator[dict[str, Any]]:
+def _report(summary: "Summary", lessons: set[str]) -> None:
+    for student, lesson, note in sorted(summary.notes()):
+        if lesson in lessons:
+            say(f"{student}, {lesson}: {note}")
+    for lesson, why in summary.unreadable.items():
+        say(f"{lesson} is not in the summary. {why}")
+    waits = summary.waits()
+    for wait, students in waits.items():
+        if wait.lesson in lessons or wait.status != "pending":
+            more = f" and {len(students) - MOST_NAMED} more" if students[MOST_NAMED:] else ""
+            who = ", ".join(students[:MOST_NAMED]) + more
+            say(f"{wait.status.capitalize()}: {wait.question or wait.lesson} of {who}. {wait.why}")
+    if waits:
+        say("`memclinic review` lists all that is waiting, and can keep, clear or give a mark.")
+
+
+def _rows(graded: "Graded", with_notes: bool) -> Iterator[dict[str, Any]]:
     for name, outcome in graded.outcomes.items():
         points = graded.points[name]
-        notes = graded.work.notes if graded.work.unreadable else []
+        notes = graded.work.notes if graded.work.unreadable and with_notes else []
+        said = f"To be marked by hand. {outcome.held}" if outcome.held else outcome.message
         yield {
             "student": graded.work.student,
             "exercise": name,
             "verdict": outcome.status,
             "points": int(points) if points is not None and points == int(points) else points,
-            "message": " ".join(filter(None, (outcome.message, outcome.confidential, *notes))),
+            "message": " ".join(filter(None, (said, outcome.confidential, *notes))),
         }
