@@ -59,6 +59,8 @@ def test_a_regrade_drops_stale_scores_and_keeps_manual_ones(course):
     hand_in(course, "unreadable", b"{")
     hand_in(course, "marked", previewing(WRONG))
     grade(course, DIRECT)
+    assert "Score: pending" in feedback(course, "marked")
+    assert memclinic("review", course, "--keep").returncode == 0
     assert exported(course) == {"crashes": "0.0", "unreadable": "", "marked": "0.5"}
     assert "0.5 / 1, marked by hand" in feedback(course, "marked")
     assert "Neat" in feedback(course, "marked")

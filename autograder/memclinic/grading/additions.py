@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from memclinic import resources
 from memclinic.grading import questions
 from memclinic.notebook.answers import Work, starters
 from memclinic.notebook.cells import Cell, cells_of, field
@@ -93,8 +92,7 @@ def _candidates(
     chosen = {answer.cell.index: by_name[name] for name, answer in work.answers.items()}
     prompts = {q.start for q in questions.of(template) if q.prompt and not q.is_judged}
     # The student may have the public copy, with hints and cells that this course leaves out.
-    is_public = (resources.NOTEBOOKS / f"{lesson}.ipynb").is_file()
-    public = {cell.written.strip() for cell in starters(lesson)} if is_public else set()
+    public = {cell.written.strip() for cell in starters(lesson)}
     after, seen = -1, set()
     for cell in cells_of(notebook):
         raw, text = notebook["cells"][cell.index], cell.written.strip()

@@ -53,6 +53,9 @@ class Conditions:
             path = course.private / f"{name}.py"
             checks = read_source(path) if path.is_file() else ""
             self._common[f"the private checks of {name}"] = digest(checks)
+            exercise = catalogue.find(name)
+            self._common[f"the limits of {name}"] = digest((exercise.seconds, exercise.megabytes))
+            self._common[f"the checks of {name}"] = exercise.digest  # an instructor's own
         has_cases = any(catalogue.find(name).project for name in judged)
         self._people = {p.id: p for p in roster.load(course)} if has_cases else None
 
