@@ -198,7 +198,7 @@ def test_a_handout_without_its_hidden_folder_stays_a_handout(tmp_path, monkeypat
     if marked:
         notebook.metadata["memclinic"] = {"workshop": "90min", "role": "attendees"}
     else:
-        (tmp_path / "nbgrader_config.py").write_text(workspace.VALIDATE_CONFIG)
+        (tmp_path / "nbgrader_config.py").write_text(folders.FIRST_CONFIG)
     nbformat.write(notebook, tmp_path / FIRST)
     before = sorted(tmp_path.iterdir())
     monkeypatch.chdir(tmp_path)

@@ -1,5 +1,6 @@
 """All that the package stores for its users: whole files or nothing, and records with a format."""
 
+import errno
 import json
 import os
 import shutil
@@ -51,6 +52,21 @@ def _replace(draft: Path, path: Path) -> None:
 def write_all(folder: Path, files: Mapping[str, str | bytes]) -> None:
     for name, content in files.items():
         write(folder / name, content)
+
+
+def is_full(error: BaseException) -> bool:
+    """By its words, as shutil.copytree and SQLite keep nothing else of the first error."""
+    words = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
+    return any(each in str(error) for each in words)
+
+
+def full_disk(error: BaseException, folder: Path | None = None) -> str:
+    place = getattr(error, "filename", None) or folder
+    where = f" for {place}" if place else ""
+    return (
+        f"The disk is full. No space left{where}. Nothing that was stored is lost: "
+        "free some space, and run the command again."
+    )
 
 
 def write_new(path: Path, content: bytes) -> Path:

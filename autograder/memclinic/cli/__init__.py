@@ -9,7 +9,7 @@ from io import TextIOWrapper
 
 import typer
 
-from memclinic import platforms
+from memclinic import platforms, storage
 from memclinic.cli import author, cases, instructor, learner, run, tools
 from memclinic.errors import RunnerFault, UnusableInput
 
@@ -63,4 +63,9 @@ def main() -> None:
         app(prog_name="memclinic")
     except (UnusableInput, RunnerFault) as error:
         print(f"memclinic: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        if not storage.is_full(error):
+            raise
+        print(f"memclinic: {storage.full_disk(error)}", file=sys.stderr)
         sys.exit(2)

@@ -7,8 +7,17 @@ from typing import Any
 
 import nbformat
 
-from memclinic import storage
-from memclinic.grading import basis, jobs, marking, pages, private, scores, standing, submissions
+from memclinic.grading import (
+    basis,
+    jobs,
+    marking,
+    pages,
+    private,
+    receipts,
+    scores,
+    standing,
+    submissions,
+)
 from memclinic.grading.basis import Basis
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.layout import Course
@@ -141,9 +150,6 @@ def _publish(course: Course, work: Submission, now: Standing) -> None:
         (course.autograded, "ipynb", nbformat.v4.writes(notebook) + "\n"),
         (course.feedback, "html", pages.feedback(course, work, now)),
     ):
-        folder = root / work.student / work.lesson
-        storage.write(folder / f"{work.lesson}.{suffix}", text)
-        if work.timestamp:
-            stamp = submissions.format_timestamp(work.timestamp)
-            storage.write(folder / submissions.TIMESTAMP, stamp)
+        path = root / work.student / work.lesson / f"{work.lesson}.{suffix}"
+        receipts.write(course, work, path, text)
     basis.save(course, work.student, work.lesson, now.basis)  # last, as it says that all is done

@@ -168,7 +168,7 @@ def _place(course: Course, gradebook: Any, student: str, rivals: list[Attempt]) 
     content, target = best.file.read(), folder / f"{lesson}.ipynb"
     if folder.exists() and (not target.is_file() or target.read_bytes() != content):
         scores.withdraw(gradebook, lesson, student)
-        _set_aside(course, folder)
+        set_aside(course, folder)
         notes.append("It replaces a submission that was collected earlier.")
     elif folder.exists():  # the same file again
         time = time or submissions.read(course, student, lesson).timestamp
@@ -194,7 +194,7 @@ def _reason_to_keep(course: Course, student: str, new: Attempt) -> str | None:
     return "A later attempt is there already." if older or 0 < new.sender.upload < upload else None
 
 
-def _set_aside(course: Course, folder: Path) -> None:
+def set_aside(course: Course, folder: Path) -> None:
     """Move a submission, and what was made from it, out of the way. Nothing handed in is deleted."""
     place = folder.relative_to(course.submitted)
     digest = hashlib.sha256(

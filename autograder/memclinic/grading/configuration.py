@@ -2,29 +2,36 @@
 
 from typing import Any
 
-OURS = "memclinic.grading.preprocessors"
+from memclinic.learner import validation
+
+OURS = "memclinic.grading"
 
 
 def configure(config: Any) -> None:
-    # source/ holds the starters, which ClearSolutions would replace with empty stubs.
+    config.GenerateAssignment.exporter_class = f"{OURS}.release.AllOrNothing"
     config.GenerateAssignment.preprocessors = [
         *_stock("IncludeHeaderFooter", "LockCells"),
-        f"{OURS}.ClearMarkedSolutions",
-        *_stock("ClearOutput", "CheckCellMetadata", "ComputeChecksums", "SaveCells"),
+        f"{OURS}.blanks.ClearModelAnswers",
+        *_stock("ClearOutput", "CheckCellMetadata"),
+        f"{OURS}.blanks.NoteUnrunTests",
         *_stock("ClearHiddenTests", "ClearMarkScheme", "ComputeChecksums", "CheckCellMetadata"),
+        f"{OURS}.blanks.ClearRemains",
     ]
-    config.Autograde.pre_convert_hook = f"{OURS}.expect_one_notebook"
-    config.Autograde.exporter_class = f"{OURS}.InstructorsCopy"
+    config.Autograde.pre_convert_hook = f"{OURS}.preprocessors.expect_one_notebook"
+    config.Autograde.exporter_class = f"{OURS}.preprocessors.InstructorsCopy"
     config.Autograde.sanitize_preprocessors = []
-    config.Autograde.autograde_preprocessors = [f"{OURS}.JudgeAnswers"]
+    config.Autograde.autograde_preprocessors = [f"{OURS}.preprocessors.JudgeAnswers"]
     config.GenerateFeedback.preprocessors = [
-        f"{OURS}.HideAdvice",
+        f"{OURS}.preprocessors.HideAdvice",
         *_stock("GetGrades"),
         "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
     ]
-    config.ExportApp.plugin_class = "memclinic.grading.export.PlainExport"
-    # Validate runs the whole notebook, and the first C++ cell on a machine builds headers.
-    config.Execute.timeout = 600
+    config.ExchangeFactory.release_assignment = f"{OURS}.exchange.ReleaseAssignment"
+    config.ExchangeFactory.collect = f"{OURS}.exchange.Collect"
+    config.ExchangeFactory.release_feedback = f"{OURS}.exchange.ReleaseFeedback"
+    config.ExportApp.plugin_class = f"{OURS}.export.PlainExport"
+    config.Execute.timeout = validation.SECONDS
+    config.Validator.failed_warning = validation.FAILED
 
 
 def _stock(*names: str) -> list[str]:

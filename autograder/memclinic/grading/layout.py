@@ -29,11 +29,11 @@ class Course:
     def __init__(self, folder: Path, config: Any = None, *, drafts: bool = False) -> None:
         self.folder = folder.resolve()
         self.config = _read_config(self.folder) if config is None else config
-        self._places = CourseDirectory(config=self.config, root=str(self.folder))
-        if self._places.directory_structure != STRUCTURE:
+        self.places = CourseDirectory(config=self.config, root=str(self.folder))
+        if self.places.directory_structure != STRUCTURE:
             raise UnusableInput(f"CourseDirectory.directory_structure must be {STRUCTURE}.")
         self.source, self.release, self.submitted, self.autograded, self.feedback = (
-            self.folder / getattr(self._places, f"{step}_directory")
+            self.folder / getattr(self.places, f"{step}_directory")
             for step in ("source", "release", "submitted", "autograded", "feedback")
         )
         self.private = self.folder / "private"
@@ -44,22 +44,31 @@ class Course:
 
     def load_exercises(self, drafts: Mapping[str, Path]) -> None:
         """Make the catalogue this course's. Its own lessons count as last released, except `drafts`."""
-        found = map(own.handed_out, sorted(self.source.glob(f"{own.LESSON}/")))
+        folders = (sorted(root.glob(f"{own.LESSON}/")) for root in (self.release, self.source))
+        found = (own.handed_out(folder) for each in folders for folder in each)
         released = {name: path for each in found for name, path in each.items()}
         catalogue.load(self.folder, released | dict(drafts))
 
+    def released(self) -> list[str]:
+        return [name for name in catalogue.lessons() if (self.release / name).is_dir()]
+
     def lessons(self, wanted: list[str] | None = None) -> list[str]:
-        released = [name for name in catalogue.lessons() if (self.release / name).is_dir()]
-        chosen = catalogue.lessons(wanted) if wanted else released
-        if absent := [name for name in chosen if name not in released]:
-            raise UnusableInput(
-                f"This course lacks {absent[0]}. Add it with `memclinic course DIR --lessons`."
-            )
-        return chosen
+        """The lessons to work on. One that has submissions and no release is an error."""
+        released, known = self.released(), catalogue.lessons(wanted)
+        for name in (name for name in known if name not in released):
+            repair = f"`memclinic course DIR --lessons {name[:2]}`"
+            if self.students(name) or any(self.autograded.glob(f"*/{name}/")):
+                raise UnusableInput(
+                    f"{name} has submissions, but {self.release / name} is missing. "
+                    f"{repair} makes it, and keeps all marks."
+                )
+            if wanted:
+                raise UnusableInput(f"This course lacks {name}. Add it with {repair}.")
+        return [name for name in known if name in released]
 
     def students(self, lesson: str) -> list[str]:
         """Those who have handed in the lesson."""
-        excluded = self._places.student_id_exclude.split(",")
+        excluded = self.places.student_id_exclude.split(",")
         names = (path.parent.name for path in self.submitted.glob(f"*/{lesson}/"))
         return sorted(name for name in names if name not in excluded and not name.startswith("."))
 
@@ -74,6 +83,10 @@ class Course:
                     f"Cannot read {path}. Run `nbgrader generate_assignment {lesson} --force`."
                 ) from None
         return self._templates[lesson]
+
+    def forget(self, lesson: str) -> None:
+        """Its release has been made again."""
+        self._templates.pop(lesson, None)
 
     def blanks(self, lesson: str) -> list[Cell]:
         """The cells of the instructor's copy that students fill in."""
@@ -102,7 +115,7 @@ class Course:
         return seed
 
     def gradebook(self) -> Any:
-        return Gradebook(self._places.db_url, self._places.course_id)
+        return Gradebook(self.places.db_url, self.places.course_id)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -112,7 +125,7 @@ class Course:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise UnusableInput(
-                    f"Another `grade` or `collect` is at work in {self.folder}. Wait for it."
+                    f"Another command, such as `grade`, is at work in {self.folder}. Wait for it."
                 ) from None
             yield
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
-from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor
+from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import Bool
 
 from memclinic.errors import RunnerFault
@@ -12,15 +12,6 @@ from memclinic.grading import basis, jobs, marking, private, scores, submissions
 from memclinic.grading.jobs import Job
 from memclinic.grading.layout import Course
 from memclinic.running.sandbox.box import obstacle
-
-
-class ClearMarkedSolutions(ClearSolutions):
-    """Clears only what an instructor marks with BEGIN SOLUTION, and so leaves the starters."""
-
-    def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
-        if self.begin_solution_delimeter not in cell.source:
-            return cell, resources
-        return super().preprocess_cell(cell, resources, cell_index)
 
 
 def expect_one_notebook(notebooks: list[str], **_: Any) -> None:

@@ -9,7 +9,7 @@ from nbgrader.utils import parse_utc
 
 from memclinic import storage
 from memclinic.errors import UnusableInput
-from memclinic.grading import additions
+from memclinic.grading import additions, history
 from memclinic.grading.additions import Addition
 from memclinic.grading.layout import Course
 from memclinic.notebook import answers, cells
@@ -70,6 +70,7 @@ def read(course: Course, student: str, lesson: str) -> Submission:
     except UnusableInput as error:
         timestamp = None
         notes.append(f"{error} No late penalty was applied.")
+    notes += history.notes_on(course, lesson, work.texts)
     # The file that could not be read may be the one that held the work.
     unreadable = not found or not (readable or work.edited)
     return Submission(

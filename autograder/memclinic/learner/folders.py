@@ -12,8 +12,7 @@ from memclinic.errors import UnusableInput
 from memclinic.notebook import answers, cells
 
 DEFAULT = Path("work")
-# nbgrader's Validate button allows a cell 30 s, and the first C++ cell can need more.
-VALIDATE_CONFIG = "c = get_config()  # noqa: F821\nc.Execute.timeout = 600\n"
+FIRST_CONFIG = "c = get_config()  # noqa: F821\nc.Execute.timeout = 600\n"  # of the first release
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def workshop_role(folder: Path) -> str | None:
     if (folder / "schedule.md").exists() and holds_lessons(folder):
         return "presenter"
     with suppress(OSError):
-        if (folder / "nbgrader_config.py").read_bytes() == VALIDATE_CONFIG.encode():
+        if (folder / "nbgrader_config.py").read_bytes() == FIRST_CONFIG.encode():
             return "attendees"
     return None
 

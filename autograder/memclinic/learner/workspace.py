@@ -10,7 +10,7 @@ from typing import Any
 from memclinic import resources, storage
 from memclinic.errors import UnusableInput
 from memclinic.learner import folders, manual
-from memclinic.learner.folders import VALIDATE_CONFIG
+from memclinic.learner.validation import VALIDATE_CONFIG
 from memclinic.notebook import answers, cells
 
 

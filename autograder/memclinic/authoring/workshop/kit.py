@@ -12,7 +12,7 @@ from memclinic.authoring import lessons, links
 from memclinic.authoring.workshop import decks, plans, rehearsal, schedule, slides
 from memclinic.authoring.workshop.plans import Session
 from memclinic.errors import UnusableInput
-from memclinic.learner import folders, manual
+from memclinic.learner import manual, validation
 
 ROLES = ("attendees", "presenter")
 
@@ -35,7 +35,7 @@ def make(
             handouts[session.name] = _marked(_handout(session, later), plan, "attendees")
             shows[session.name] = _marked(slides.notebook(session, later), plan, "presenter")
     files = {"presenter/schedule.md": schedule.as_markdown(plan, sessions)}
-    files["attendees/nbgrader_config.py"] = folders.VALIDATE_CONFIG
+    files["attendees/nbgrader_config.py"] = validation.VALIDATE_CONFIG
     files |= {f"attendees/{name}": text for name, text in manual.pages(handouts).items()}
     for name in shows:
         files[f"attendees/{name}.ipynb"] = manual.relinked(nbformat.writes(handouts[name]))

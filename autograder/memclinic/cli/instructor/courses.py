@@ -1,5 +1,6 @@
 """The command that makes a course."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -21,21 +22,29 @@ def course(
     gpu: Annotated[bool, Option(help="Give points for exercises that need a GPU.")] = True,
     hints: Annotated[bool, Option(help="Keep the hints in the release.")] = True,
     people: Roster = None,
+    exchange: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Set up nbgrader's exchange in this folder.")
+    ] = None,
+    course_id: Annotated[
+        str | None, Option(help="The course's name in the exchange. By default, that of DIR.")
+    ] = None,
 ) -> None:
-    """Make a standard nbgrader course in DIR, or add lessons or a roster to one."""
-    from memclinic.grading import roster
+    """Make a standard nbgrader course in DIR, or add lessons, a roster or an exchange to one."""
+    from memclinic.grading import roster, settings
     from memclinic.grading.course import create
 
     listed = roster.read(people) if people else []
-    only_roster = people and not lessons and (folder / "release").is_dir()
-    added = create(
-        folder, [] if only_roster else resources.lesson_names(lesson_list(lessons)), gpu, hints
-    )
+    settings.check(folder, exchange, course_id)
+    no_lessons = (people or exchange or course_id) and not lessons and (folder / "release").is_dir()
+    names = [] if no_lessons else resources.lesson_names(lesson_list(lessons))
+    added = create(folder, names, gpu, hints, say)
     with open_course(folder) as opened:
         if listed:
             with opened.locked():
                 roster.save(opened, roster.merge(roster.load(opened), listed))
             print(f"The roster lists {len(listed)} students.")
+        if (exchange or course_id) and (own := settings.set_exchange(opened, exchange, course_id)):
+            print(f"For the exchange, each student copies {own} to the folder that they work in.")
     print(
         f"Added to {folder}: {', '.join(added) or 'nothing new'}. Hand out what is in {folder / 'release'}."
     )

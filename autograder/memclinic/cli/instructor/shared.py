@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from memclinic.cli.output import print_rows
-from memclinic.errors import RunnerFault, UnusableInput
 
 if TYPE_CHECKING:
     from memclinic.grading.layout import Course
@@ -42,17 +41,11 @@ def lesson_list(lessons: str | None) -> list[str] | None:
 
 @contextmanager
 def open_course(folder: Path) -> Iterator["Course"]:
-    from nbgrader.api import MissingEntry
-    from sqlalchemy.exc import DatabaseError
-
+    from memclinic.grading import faults, upkeep
     from memclinic.grading.layout import Course
 
-    try:
-        yield Course(folder)
-    except (OSError, DatabaseError) as error:
-        cause = getattr(error, "orig", error)
-        raise RunnerFault(f"{cause}. What was finished is kept: mend this and run again.") from None
-    except MissingEntry as error:
-        raise UnusableInput(
-            f"{error}. Run `nbgrader generate_assignment --force` for it."
-        ) from None
+    with faults.explained(folder):
+        course = Course(folder)
+        for warning in upkeep.warnings(course):
+            say(warning)
+        yield course
