@@ -71,6 +71,15 @@ def new_course(tmp_path_factory):
     return lambda: shutil.copytree(original, tmp_path_factory.mktemp("copy") / "my course")
 
 
+@pytest.fixture(scope="session")
+def runner(tmp_path_factory, sandboxing):
+    """One runner for all tests that do not stop it. See serving.py."""
+    from serving import serving
+
+    with serving(tmp_path_factory.mktemp("tokens")) as served:
+        yield served
+
+
 @pytest.fixture(scope="module")
 def browser():
     import browsing

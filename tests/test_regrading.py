@@ -26,7 +26,7 @@ from classroom import (
 )  # fmt: skip
 from memclinic import storage
 from memclinic.errors import RunnerFault
-from memclinic.grading import jobs, marking, submissions, worker
+from memclinic.grading import jobs, marking, stations, submissions
 from memclinic.grading.layout import Course
 from memclinic.running import machine
 from memclinic.running.programs import Run
@@ -141,7 +141,7 @@ FULL = Run(Fault("exception", "OSError:", "No space left on device"))
     [(RunnerFault("lost"), 1, 1), (FULL, 1, 1), (FULL, 99, None), (OSError("lost"), 99, None)],
 )
 def test_a_runner_fault_is_retried_or_left_pending(course, monkeypatch, trouble, times, score):
-    real, left = worker.programs.run, [trouble] * times
+    real, left = stations.programs.run, [trouble] * times
 
     def unreliable(program):
         if not left:
@@ -150,7 +150,7 @@ def test_a_runner_fault_is_retried_or_left_pending(course, monkeypatch, trouble,
             raise trouble
         return trouble
 
-    monkeypatch.setattr(worker.programs, "run", unreliable)
+    monkeypatch.setattr(stations.programs, "run", unreliable)
     hand_in(course, "student", previewing(RIGHT))
     assert memclinic("grade", course, DIRECT).returncode == int(score is None)
     assert stored(course) == {("student", PREVIEW): score}

@@ -10,7 +10,7 @@ from io import TextIOWrapper
 import typer
 
 from memclinic import platforms, storage
-from memclinic.cli import author, cases, instructor, learner, run, tools
+from memclinic.cli import author, cases, instructor, learner, run, runner, tokens, tools
 from memclinic.errors import RunnerFault, UnusableInput
 
 PASS_ON = {"allow_extra_args": True}
@@ -45,6 +45,8 @@ teaching()(instructor.collect)
 teaching()(instructor.grade)
 teaching()(instructor.review)
 teaching()(instructor.export)
+teaching()(runner.runner)
+app.add_typer(tokens.app, name="tokens", rich_help_panel="Teaching a class")
 writing()(author.workshop)
 writing()(author.build)
 writing()(author.verify)

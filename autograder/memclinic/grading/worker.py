@@ -1,30 +1,27 @@
 """Judges a job on this machine, and tells the machine's failures from the answer's."""
 
-import contextlib
-import ctypes
-import itertools
-import os
 import re
-import threading
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from typing import TypeVar
 
-from memclinic import doctor
-from memclinic.checks import catalogue
+from memclinic.checks.cases import judging
+from memclinic.checks.cases.bank import Files
+from memclinic.checks.cases.drawing import Case
 from memclinic.checks.exercise import Exercise, Seen
 from memclinic.checks.judge import Execute, Verdict, inputs_of, judge
 from memclinic.checks.version import version
 from memclinic.errors import RunnerFault
-from memclinic.grading import jobs, private
+from memclinic.grading import jobs, private, stations
 from memclinic.grading.jobs import Job, Outcome
+from memclinic.grading.stations import Isolation as Isolation
 from memclinic.notebook import cards
-from memclinic.running import editions, machine, programs
+from memclinic.running import machine
 from memclinic.running.programs import Program
 from memclinic.running.sandbox import box
 
+T = TypeVar("T")
 TRIES = 3
-JOBS_PER_GPU = 4  # each holds a CUDA context, of some hundreds of MB
 # Failures that a full disk, a taken GPU or the kernel's out-of-memory killer would also cause.
 AMBIGUOUS = re.compile(
     "No space left|quota exceeded|out ?of ?memory|ALLOC_FAILED|Cannot allocate memory|signal 9"
@@ -36,16 +33,6 @@ AMBIGUOUS = re.compile(
 HEALTH = "open('trial', 'wb').write(bytes(1 << 24))\n"
 GPU_HEALTH = "import torch\nassert torch.ones(1 << 26, device='cuda')[-1].item() == 1\n"
 
-_threads = threading.local()
-_turns = itertools.count()
-_drawing = threading.Lock()  # Matplotlib is not safe in threads
-
-
-@dataclass(frozen=True)
-class Isolation:
-    sandboxed: bool = True
-    hidden: tuple[Path, ...] = ()
-
 
 @dataclass(frozen=True)
 class Survey:
@@ -53,70 +40,70 @@ class Survey:
     lacking: dict[str, str]  # by exercise, why it cannot be run
 
 
-def survey(exercises: list[str], isolation: Isolation) -> Survey:
-    lacking = {}
-    for exercise in map(catalogue.find, exercises):
-        if missing := machine.lacking(doctor.needs_for(exercise)):
-            lacking[exercise.id] = missing
+def survey(needs: dict[str, list[str]], isolation: Isolation) -> Survey:
+    """`needs` are by exercise, as a worker does not know a course's own."""
+    lacking = {name: missing for name in needs if (missing := machine.lacking(needs[name]))}
     return Survey(box.obstacle(isolation.hidden) if isolation.sandboxed else None, lacking)
 
 
-def work(job: Job, isolation: Isolation) -> Outcome:
-    if job.version != version():
-        return jobs.runner_failure("A worker has another version of memclinic.")
+def work(job: Job, isolation: Isolation, ticket: str = "") -> Outcome:
+    try:
+        return _outcome(job, verdict_of(job, isolation, ticket))
+    except RunnerFault as error:
+        return jobs.runner_failure(str(error))
+
+
+def verdict_of(
+    job: Job, isolation: Isolation, ticket: str = "", case: tuple[Case, Files] | None = None
+) -> Verdict:
+    """Raises RunnerFault if the machine fails. A `case` is judged in place of the job's source."""
+    require_version(job.version)
     exercise = job.posed()
+
+    def once(execute: Execute) -> Verdict:
+        if case:
+            return judging.judge(*case, job.seed, execute, posed=exercise)
+        return judge(exercise, job.source, job.seed, execute, job.owner)
+
+    def surely(execute: Execute) -> Verdict:
+        if not _ambiguous(verdict := once(execute)):
+            return verdict
+        _prove_health(exercise, execute)
+        return once(execute)
+
+    return attempt(surely, isolation, stations.uses_gpu(exercise.needs), ticket)
+
+
+def require_version(wanted: str) -> None:
+    if wanted != version():
+        raise RunnerFault("A worker has another version of memclinic.")
+
+
+def attempt(action: Callable[[Execute], T], isolation: Isolation, on_gpu: bool, ticket: str) -> T:
+    """Try again after a failure of the machine, and raise RunnerFault after the last."""
     for _ in range(TRIES):
         try:
-            execute, gpu = _executor(isolation)
-            with gpu if _uses_gpu(exercise) else contextlib.nullcontext():
-                verdict = judge(exercise, job.source, job.seed, execute, job.owner)
-                if _ambiguous(verdict):
-                    _prove_health(exercise, execute)
-                    verdict = judge(exercise, job.source, job.seed, execute, job.owner)
-            return _outcome(job, verdict)
+            with stations.occupied(isolation, on_gpu, ticket) as execute:
+                return action(execute)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
-    return jobs.runner_failure(cause)
-
-
-def _executor(isolation: Isolation) -> tuple[Execute, threading.Semaphore]:
-    """This thread's way to run a program. Threads are dealt the GPUs in turn."""
-    if getattr(_threads, "isolation", None) != isolation:
-        if hasattr(_threads, "box"):
-            _threads.box.stop()
-        name, _threads.gpu = _gpus()[next(_turns) % len(_gpus()) if isolation.sandboxed else 0]
-        _threads.box, _threads.isolation = box.Sandbox(isolation.hidden, name), isolation
-    return _threads.box.run if isolation.sandboxed else programs.run, _threads.gpu
-
-
-@cache
-def _gpus() -> list[tuple[str | None, threading.Semaphore]]:
-    count = ctypes.c_int()
-    if machine.gpu_name():
-        ctypes.CDLL("libcuda.so.1").cuDeviceGetCount(ctypes.byref(count))
-    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = chosen.split(",")[: count.value] if chosen else list(map(str, range(count.value)))
-    return [(name, threading.Semaphore(JOBS_PER_GPU)) for name in names or [chosen]]  # type: ignore[list-item]
-
-
-def _uses_gpu(exercise: Exercise) -> bool:
-    """TensorRT builds on the GPU where there is one."""
-    return bool(editions.CANDIDATES.keys() & exercise.needs) and not machine.lacking(["gpu"])
+    raise RunnerFault(cause)
 
 
 def _ambiguous(verdict: Verdict) -> bool:
     """Any one of a case's symptoms may have failed because of the machine."""
     faults = [verdict.fault, *(r.fault for r in verdict.results if verdict.exercise.project)]
     printed = " ".join(run.printed for run in (verdict.run, *verdict.run.scenarios.values()))
+    on_gpu = stations.uses_gpu(verdict.exercise.needs)
     for fault in filter(None, faults):
-        waited = _uses_gpu(verdict.exercise) and fault.kind in ("endless-loop", "deadlock")
+        waited = on_gpu and fault.kind in ("endless-loop", "deadlock")
         if waited or AMBIGUOUS.search(f"{fault.message} {fault.log} {printed}"):
             return True
     return False
 
 
 def _prove_health(exercise: Exercise, execute: Execute) -> None:
-    if _uses_gpu(exercise):
+    if stations.uses_gpu(exercise.needs):
         run = execute(Program("python", HEALTH + GPU_HEALTH, needs=("gpu",)))
     else:
         run = execute(Program("python", HEALTH))
@@ -140,8 +127,7 @@ def _outcome(job: Job, verdict: Verdict) -> Outcome:
             message = "It passed the lesson's checks, and failed one that the instructor added."
             return Outcome("failed", message, f"private: {failure[0]}", "", ": ".join(failure))
     try:
-        with _drawing:
-            html = cards.of_verdict(verdict).html
+        html = cards.of_verdict(verdict).html
     except Exception:  # what a broken answer reports may be undrawable, and the verdict stands
         html = ""
     reason = verdict.fault.kind if verdict.fault else ""

@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,8 @@ from memclinic.memory.buffers import Buffer, Mark, describe, is_tensor
 
 DPI = 120
 
+_drawing = threading.Lock()  # Matplotlib is not safe in threads
+
 
 class Picture:
     """Shows itself in a notebook; `str()` gives the same facts as text, and `save` a PNG file."""
@@ -26,7 +29,8 @@ class Picture:
     @cached_property
     def png(self) -> bytes:
         out = io.BytesIO()
-        self.figure().savefig(out, format="png", dpi=DPI, metadata={"Software": None})
+        with _drawing:
+            self.figure().savefig(out, format="png", dpi=DPI, metadata={"Software": None})
         return out.getvalue()
 
     def save(self, path: str | Path) -> None:

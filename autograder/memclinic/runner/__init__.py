@@ -1,0 +1,1 @@
+"""The service that checks learners' answers for them, on grading's workers."""

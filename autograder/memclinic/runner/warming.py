@@ -1,0 +1,63 @@
+"""Does at the start all that the first learner would otherwise wait for."""
+
+from concurrent.futures import Future
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from memclinic import doctor
+from memclinic.checks import canaries, catalogue
+from memclinic.checks.cases import bank
+from memclinic.grading import stations, worker
+from memclinic.grading.runners import Runner
+from memclinic.grading.stations import Isolation
+from memclinic.memory.pictures import draw
+from memclinic.running import editions, machine
+from memclinic.running.programs import Execute, Program
+
+
+def begin(workers: Runner) -> list[Future[list[str]]]:
+    """Each future gives sentences on what does not work. Jobs can be run meanwhile."""
+    threads, isolation = workers.capacity().threads, workers.isolation
+    # Starting a sandbox takes seconds, so each of these calls gets a thread of its own.
+    sandboxes = [
+        workers.call(partial(_start_sandbox, isolation), place=place)
+        for place, count in threads.items()
+        for _ in range(count)
+    ]
+    shared = (_build, partial(_prove, isolation))
+    return sandboxes + [workers.call(task, place=place) for place in threads for task in shared]
+
+
+def _start_sandbox(isolation: Isolation) -> list[str]:
+    stations.start(isolation)
+    return []
+
+
+def _build() -> list[str]:
+    doctor.warm()
+    for project in map(bank.project, bank.project_names()):
+        if project.builder and not machine.lacking(project.needs):
+            import_module(project.builder).prepare()
+    draw(first=np.zeros(1)).png  # noqa: B018
+    return []
+
+
+def _prove(isolation: Isolation) -> list[str]:
+    """Run the canaries, and build the engines that the checks use."""
+
+    def action(execute: Execute) -> list[str]:
+        failures = []
+        for need in editions.CANDIDATES:
+            if not machine.lacking(["gpu", "nvcc", need] if need == editions.CPP else [need]):
+                try:
+                    canaries.prove(need, execute)
+                except canaries.Unproved as error:
+                    failures.append(f"What needs `{need}` will not be run. {error}")
+        for exercise in catalogue.exercises().values():
+            if exercise.engines:
+                canaries.run(Program("python", "", needs=exercise.needs), execute, exercise.engines)
+        return failures
+
+    return worker.attempt(action, isolation, stations.uses_gpu(["gpu"]), "")
