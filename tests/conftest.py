@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_configure(config):
+    os.environ["MEMCLINIC_RUNNER"] = "none"  # whatever the developer is connected to
     config.addinivalue_line(
         "markers", "needs(*names): skipped unless the machine meets these needs"
     )

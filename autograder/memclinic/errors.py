@@ -11,3 +11,12 @@ class RunnerFault(RuntimeError):
 
 class Cancelled(BaseException):
     """Another thread stopped the run. Like an interrupt, it passes through `except Exception`."""
+
+
+class Unavailable(Exception):
+    """A runner gave no result. The message says why, in whole sentences."""
+
+    def __init__(self, message: str, *, lasting: bool = True, passing: bool = False) -> None:
+        super().__init__(message)
+        self.lasting = lasting  # the next request would fare no better
+        self.passing = passing  # it may have been a hiccup of the network

@@ -8,9 +8,10 @@ from functools import partial
 
 from memclinic.authoring.lessons import SOURCES
 from memclinic.authoring.proofs import Proof, unjudged
-from memclinic.checks.cases import bank, drawing, judging
+from memclinic.checks.cases import bank, drawing
 from memclinic.checks.cases.bank import Bug, Edit, Project
 from memclinic.checks.cases.drawing import Case
+from memclinic.checks.remote.routing import Route
 from memclinic.errors import UnusableInput
 from memclinic.running import machine
 
@@ -69,14 +70,16 @@ def _prove(
     except ValueError as error:
         return Proof(subject, label, "failed", str(error))
     # With no GPU, judging can only compile the kernels. Once, for the correct project, is enough.
-    if case.bugs and (missing := machine.lacking(bank.project(case.project).needs)):
+    route, missing = Route(), machine.lacking(bank.project(case.project).needs)
+    if case.bugs and missing and not route.has_runner:
         return Proof(subject, label, "not_run", missing)
-    verdict = judging.judge(case, files, the_rest=not (then and failing))
+    the_rest = not (then and failing)
+    verdict = route.judge_case(case, files, the_rest=the_rest).value
     if proof := unjudged(verdict, label):
         return proof
     if verdict.run.fault:
         return Proof(subject, label, "failed", f"{verdict.message}\n{verdict.run.fault.log[:2000]}")
-    for name, result in zip([*case.bugs, "the rest"], verdict.results, strict=False):
+    for name, result in zip([*case.bugs, *["the rest"] * the_rest], verdict.results, strict=False):
         found = result.fault.kind if result.fault else "a pass"
         if found not in (wanted := failing.get(name, "a pass")).split("|"):
             said = f"{result.fault.message}\n{result.fault.log[:2000]}" if result.fault else ""

@@ -1,12 +1,14 @@
 """One thing that `verify` proves, and running many of them at once."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from memclinic.checks import canaries
 from memclinic.checks.judge import Status, Verdict
+from memclinic.checks.remote.routing import DECLINED
 from memclinic.running import machine
 
 
@@ -28,11 +30,12 @@ class Proof:
 
 
 def wants(text: str) -> list[str]:
-    """The sentences in `text` that name something which this machine lacks."""
+    """The sentences in `text` that name something which this machine lacks, or its runner."""
     lacks = [machine.lacking([need]) for need in machine.NEEDS]
     if machine.find("gpu").present:  # which the installed TensorRT may not support
         lacks.append(canaries.UNPROVED)
-    return [lack for lack in lacks if lack and lack in text]
+    of_runner = re.findall(rf"{re.escape(DECLINED)} This needs .*?\.(?= |$)", text)
+    return [lack for lack in lacks if lack and lack in text] or of_runner[:1]
 
 
 def unjudged(verdict: Verdict, case: str) -> Proof | None:

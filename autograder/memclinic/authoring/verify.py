@@ -17,7 +17,7 @@ from memclinic import storage
 from memclinic.authoring import build, cases, handouts, lessons
 from memclinic.authoring.proofs import Proof, unjudged, wants
 from memclinic.checks import catalogue
-from memclinic.checks.judge import judge
+from memclinic.checks.remote.routing import Route
 from memclinic.explain import known_errors
 from memclinic.resources import SOLUTIONS
 from memclinic.running import machine
@@ -72,7 +72,7 @@ def _prove_coverage(exercise_id: str, written: lessons.Written, names: list[str]
 
 def _prove_answer(exercise_id: str, case: str, source: str, reason: str | None) -> Proof:
     """`reason` is the kind of fault or the check that must stop the answer; None if it must pass."""
-    verdict = judge(catalogue.find(exercise_id), source)
+    verdict = Route().judge(catalogue.find(exercise_id), source).value
     if proof := unjudged(verdict, case):
         return proof
     if verdict.fault and (stray := stray_lines(verdict.fault, source)):

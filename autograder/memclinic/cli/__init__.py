@@ -10,7 +10,7 @@ from io import TextIOWrapper
 import typer
 
 from memclinic import platforms, storage
-from memclinic.cli import author, cases, instructor, learner, run, runner, tokens, tools
+from memclinic.cli import author, cases, connect, instructor, learner, run, runner, tokens, tools
 from memclinic.errors import RunnerFault, UnusableInput
 
 PASS_ON = {"allow_extra_args": True}
@@ -37,6 +37,7 @@ learning()(cases.hint)
 learning()(cases.account)
 learning("list")(learner.list_exercises)
 learning()(learner.doctor)
+learning()(connect.connect)
 debugging(cls=run.SplitAtDashes)(run.run)
 debugging(context_settings={"ignore_unknown_options": True})(tools.explain)
 teaching()(instructor.course)

@@ -1,5 +1,6 @@
 """The commands of the course's authors and presenters. Except on a course's own exercises, they need a checkout."""
 
+import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -44,6 +45,9 @@ def verify(
     jobs: Annotated[
         int | None, Option(min=1, help="Cases at once. By default, one a core.")
     ] = None,
+    runner: Annotated[
+        bool, Option("--runner", help="Send what this machine cannot run to your runner.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Prove each exercise against its right and wrong answers, and run each notebook.
@@ -69,6 +73,11 @@ def verify(
         raise UnusableInput("--only proves cases alone, so it goes without --record and --mutants.")
     if record and mutants:
         raise UnusableInput("--mutants runs no notebook, so it has nothing to --record.")
+    if runner and (record or mutants or required):
+        raise UnusableInput(
+            "--record, --mutants and --require are about this machine, not --runner."
+        )
+    place = machine.hardware() + _choose_runner(runner)
     if record:
         required.append("gpu")
     if unknown := set(required) - set(machine.NEEDS):
@@ -90,7 +99,7 @@ def verify(
             if mutants
             else verify.plan(names, record=record, sources=sources) + as_graded
         )
-    print(f"Verifying {len(work)} cases on: {machine.hardware()}", file=sys.stderr)
+    print(f"Verifying {len(work)} cases on: {place}", file=sys.stderr)
     done, any_bad = [], False
     for proof in tracked(proofs.prove(work, jobs), "Verifying", len(work)):
         done.append(proof)
@@ -108,6 +117,19 @@ def verify(
         file=sys.stderr if as_json else sys.stdout,
     )
     raise Exit(int(any_bad))
+
+
+def _choose_runner(is_wanted: bool) -> str:
+    """Unless a runner is wanted, this process and its kernels have none. Returns a word on it."""
+    from memclinic.checks.remote import connections
+    from memclinic.checks.remote.routing import Route
+
+    if not is_wanted:
+        os.environ[connections.RUNNER] = connections.NONE
+        return ""
+    if not (route := Route()).about or not route.connection:
+        raise UnusableInput(" ".join(route.troubles) or "--runner needs `memclinic connect URL`.")
+    return f", and the runner at {route.connection.url}: {route.about.hardware}"
 
 
 def _course_among(words: list[str]) -> tuple[Path | None, list[str]]:

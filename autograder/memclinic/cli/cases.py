@@ -10,6 +10,7 @@ from memclinic.errors import UnusableInput
 from memclinic.platforms import quoted
 
 if TYPE_CHECKING:
+    from memclinic.checks.remote.routing import Route
     from memclinic.checks.verdicts import Verdict
 
 Folder = Annotated[Path, Argument(metavar="DIR")]
@@ -26,6 +27,7 @@ def case(
 ) -> None:
     """Draw a project with two or three bugs, and a bug report, in a new folder."""
     from memclinic.checks.cases import bank, drawing, folders
+    from memclinic.checks.remote.routing import Route
     from memclinic.running import machine
 
     if edition > drawing.LATEST_BANK:
@@ -37,9 +39,13 @@ def case(
     print(f"Drew the {chosen.name}, with {len(drawn.case.bugs)} symptoms, in {folder}.")
     print(f"Read {folders.REPORT} and README.md there.")
     print(f"To judge your fixes: memclinic check {quoted(folder)}")
-    if missing := machine.lacking(chosen.needs):
+    if not (missing := machine.lacking(chosen.needs)):
+        return
+    if (route := Route()).runner_can(chosen.needs):
+        print("This machine cannot run it, so your runner will judge it.")
+    else:
         advice = " Or draw another case with --no-gpu." if "gpu" in chosen.needs else ""
-        print(f"This machine cannot run it. {missing}{advice}", file=sys.stderr)
+        print(f"This machine cannot run it. {missing}{advice}", *route.troubles, file=sys.stderr)
 
 
 def hint(
@@ -53,7 +59,9 @@ def hint(
 
 def account(folder: Folder) -> None:
     """Tell how an expert would have found each bug of a case that you have fixed."""
-    verdict = judge_folder(folder)[0]
+    from memclinic.checks.remote.routing import Route
+
+    verdict = judge_folder(folder, Route())[0]
     solved = [result for result in verdict.results if result.account]
     if not solved:
         raise UnusableInput(
@@ -72,13 +80,13 @@ def _print_markdown(text: str) -> None:
         print(text)
 
 
-def judge_folder(place: Path) -> tuple["Verdict", list[dict[str, Any]], list[str]]:
+def judge_folder(place: Path, route: "Route") -> tuple["Verdict", list[dict[str, Any]], list[str]]:
     """The verdict, its rows, and notes for the learner."""
     from memclinic.checks.cases import folders, judging
     from memclinic.learner import cases
 
     drawn = folders.find(place)
-    verdict = judging.judge(drawn.case, folders.read(drawn.folder))
+    verdict = route.judge_case(drawn.case, folders.read(drawn.folder)).value
     titles = judging.titles(drawn.case)
     rows = [
         {

@@ -100,7 +100,7 @@ def check(
 ) -> None:
     """Judge the answers in saved notebooks, or the case in a folder. Exit 1 if any failed."""
     from memclinic.checks import catalogue
-    from memclinic.checks.judge import judge
+    from memclinic.checks.remote.routing import Route
     from memclinic.cli.cases import judge_folder
     from memclinic.notebook import answers, cases, cells
 
@@ -115,19 +115,20 @@ def check(
         notes += [f"{path}, {note}" for note in found.notes]
         for exercise in exercises:
             notes += cases.behind_notes(exercise, found.programs.get(exercise.id, ""), path)
-    verdicts = [judge(*pair) for pair in tracked(work, "Checking")]
+    route = Route()
+    verdicts = [route.judge(*pair).value for pair in tracked(work, "Checking")]
     rows: list[dict[str, Any]] = [
         {"exercise": v.exercise.id, "verdict": v.status, "points": v.points, "message": v.message}
         for v in verdicts
     ]
     symptoms = []
-    for verdict, own, remarks in map(judge_folder, folders):
+    for verdict, own, remarks in (judge_folder(folder, route) for folder in folders):
         verdicts.append(verdict)
         symptoms += own
         notes += remarks
     for table in [rows + symptoms] if as_json else [rows, symptoms]:
         print_rows(table, as_json, wrap=("symptom", "message"))
-    for note in notes:
+    for note in notes + route.remarks():
         print(note, file=sys.stderr)
     if any(verdict.broken for verdict in verdicts):
         raise RunnerFault("One of the course's own checks is broken. Its row says which.")
@@ -135,10 +136,12 @@ def check(
 
 
 def list_exercises(as_json: Json = False) -> None:
-    """List the exercises."""
+    """List the exercises, and with a runner, where each is checked."""
     from memclinic.checks import catalogue
+    from memclinic.checks.remote.routing import Route
 
     catalogue.load(Path())
+    route = Route()
     rows = [
         {
             "lesson": lesson,
@@ -147,17 +150,20 @@ def list_exercises(as_json: Json = False) -> None:
             "needs": list(e.needs),
             "points": e.points,
         }
+        | ({"runs_on": route.place_of(e)} if route.has_runner else {})
         for lesson in catalogue.lessons()
         for e in catalogue.of_lesson(lesson)
     ]
     print_rows(rows, as_json)
+    for remark in route.remarks():
+        print(remark, file=sys.stderr)
 
 
 def doctor(
     warm: Annotated[bool, Option("--warm", help="Also do the slow, one-time builds now.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Say what this machine can run, and how to supply what is missing."""
+    """Say what this machine and its runner can run, and how to supply what is missing."""
     from memclinic import doctor
 
     if warm:

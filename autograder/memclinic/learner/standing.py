@@ -1,4 +1,4 @@
-"""What a learner has passed, what is next, and what waits for a better machine.
+"""What a learner has passed, what is next, and what waits for a better machine or a runner.
 
 It is worked out from the answers themselves. Verdicts are remembered only to save time.
 """
@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from memclinic import doctor, storage, templates
+from memclinic import storage, templates
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
-from memclinic.checks.judge import Execute, judge
+from memclinic.checks.remote.routing import Route
 from memclinic.checks.version import version
 from memclinic.learner import folders
 from memclinic.notebook import answers, cases
@@ -47,6 +47,7 @@ class Standing:
     problems: list[str]
     notes: list[str]
     files: dict[str, str]  # by lesson, the name of its notebook
+    has_runner: bool = False
 
     @property
     def following(self) -> Row | None:
@@ -62,7 +63,8 @@ class Standing:
 
     def what_is_next(self) -> str:
         if not (row := self.following):
-            return "You have passed everything that this machine can check."
+            who = "this machine and its runner" if self.has_runner else "this machine"
+            return f"You have passed everything that {who} can check."
         return f"Next: {row.exercise}, in {self.files.get(row.lesson, f'{row.lesson}.ipynb')}."
 
     def summary(self) -> list[str]:
@@ -92,21 +94,21 @@ def progress(folder: str | Path = ".") -> Standing:
     from memclinic.notebook import magics
 
     is_here = Path(folder).resolve() == Path.cwd()
-    with magics.attended() as execute:
-        return of_folder(Path(folder), SCREEN.unsaved() if is_here else {}, execute)
+    with magics.attended() as route:
+        return of_folder(Path(folder), SCREEN.unsaved() if is_here else {}, route)
 
 
-def of_folder(folder: Path, unsaved: Mapping[str, str], execute: Execute | None = None) -> Standing:
+def of_folder(folder: Path, unsaved: Mapping[str, str], route: Route | None = None) -> Standing:
     found = folders.contents(folder)
-    return _standing(folder, found, catalogue.lessons(), unsaved, execute)
+    return _standing(folder, found, catalogue.lessons(), unsaved, route or Route())
 
 
 def from_lesson(folder: Path, found: folders.Contents, start: str) -> Standing:
     """The first lesson with something to do, from `start` onwards and then round. It judges no others."""
     names = catalogue.lessons()
-    at = names.index(start)
+    at, route = names.index(start), Route()
     for lesson in names[at:] + names[:at]:
-        if (standing := _standing(folder, found, [lesson], {}, None)).following:
+        if (standing := _standing(folder, found, [lesson], {}, route)).following:
             break
     return standing
 
@@ -116,7 +118,7 @@ def _standing(
     found: folders.Contents,
     lessons: list[str],
     unsaved: Mapping[str, str],
-    execute: Execute | None,
+    route: Route,
 ) -> Standing:
     remembered = storage.load_entries(folder, "verdicts")
     before = dict(remembered)
@@ -134,20 +136,20 @@ def _standing(
                 notes += cases.behind_notes(exercise, source, notebook.path)
             is_edited = answers.differs(source, answers.starter_of(exercise).program)
             if is_edited and not cases.is_untouched(exercise, source):
-                state, earned = _verdict(exercise, source, remembered, problems, execute)
-            need = doctor.lacks_for(exercise) if state in ("not_started", "not_run") else None
+                state, earned = _verdict(exercise, source, remembered, problems, route)
+            need = route.waits_for(exercise) if state in ("not_started", "not_run") else None
             if need or state == "not_run":
                 state, need = "waiting", need or "a machine that can check it"
             rows.append(Row(lesson, exercise.id, state, exercise.points, need, earned))
     absent = [name for name in lessons if name not in found.lessons | found.damaged]
     if absent and found.lessons and not is_cut:
         notes.append(f"No notebook in this folder holds {', '.join(absent)}.")
+    notes += route.remarks()
     if remembered != before:
         with suppress(OSError):  # a read-only folder costs only time
             storage.save_entries(folder, "verdicts", remembered)
-    return Standing(
-        rows, problems, notes, {name: each.path.name for name, each in found.lessons.items()}
-    )
+    files = {name: each.path.name for name, each in found.lessons.items()}
+    return Standing(rows, problems, notes, files, route.has_runner and not route.troubles)
 
 
 def _verdict(
@@ -155,14 +157,14 @@ def _verdict(
     source: str,
     remembered: dict[str, list[str]],
     problems: list[str],
-    execute: Execute | None,
+    route: Route,
 ) -> tuple[str, int]:
     """A verdict holds until the answer or the course changes, so a GPU's pass shows on a laptop."""
     key = digest(source.rstrip(), version(), exercise.digest, exercise.seconds, exercise.megabytes)
     for earned in range(exercise.points + 1):
         if remembered.get(exercise.id) == _entry(key, exercise, earned):
             return "passed" if earned == exercise.points else "failed", earned
-    verdict = judge(exercise, source, execute=execute)
+    verdict = route.judge(exercise, source).value
     if verdict.broken:
         problems.append(verdict.message)
     if verdict.points is not None:

@@ -34,13 +34,13 @@ class Card:
         return {"text/html": self.html, "text/plain": self.text}
 
 
-def of_run(run: Run, source: str) -> Card:
+def of_run(run: Run, source: str, notes: Sequence[str] = ()) -> Card:
     card = sum(_output(run, LINES_OF_A_PROGRAM), Card())
     if run.not_run:
         return _framed(BLUE, _sentence("Not run.", run.not_run))
     if run.fault:
         card += _framed(RED, _fault(run.fault, source))
-    return card + _sentence("", run.caveat)
+    return card + _sentence("", run.caveat) + _faint(notes)
 
 
 def of_recording(recording: Recording, with_answers: bool) -> Card:
@@ -54,10 +54,14 @@ def of_recording(recording: Recording, with_answers: bool) -> Card:
 
 
 def of_verdict(verdict: Verdict, notes: Sequence[str] = ()) -> Card:
-    """`notes` say how the answer that was judged was chosen."""
+    """`notes` say how the answer that was judged was chosen, and where it ran."""
+    return _verdict(verdict) + _faint(notes)
+
+
+def _faint(notes: Sequence[str]) -> Card:
     remarks = sum((_sentence("", note) for note in notes), Card())
     faint = f'<div style="opacity:0.75;font-size:0.9em">{remarks.html}</div>' if notes else ""
-    return _verdict(verdict) + Card(faint, remarks.text)
+    return Card(faint, remarks.text)
 
 
 def _verdict(verdict: Verdict) -> Card:

@@ -14,12 +14,16 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
-from memclinic.checks import canaries, catalogue
-from memclinic.checks.judge import Execute, Verdict, judge
+from memclinic.checks import catalogue
+from memclinic.checks.judge import Verdict
+from memclinic.checks.remote.routing import Route, Routed, run_here
 from memclinic.errors import UnusableInput
 from memclinic.notebook import attempts, cards, cases, projects, recordings
 from memclinic.notebook.screen import SCREEN, notebook_path
 from memclinic.running import machine, programs, terminal
+
+VALIDATING = "NBGRADER_VALIDATING"
+VALIDATE_SECONDS = 25  # by default, nbgrader's Validate fails a cell that takes 30
 
 
 class _Brief(Exception):
@@ -66,35 +70,48 @@ def check(exercise_id: str) -> None:
     except UnusableInput as error:
         raise CheckFailed(error) from None
     attempts.remember(Path.cwd(), exercise, answer.written)
-    with attended() as execute:
-        verdict = judge(exercise, answer.program, execute=execute)
+    with attended() as route:
+        routed = route.judge(exercise, answer.program)
+    verdict = routed.value
     # By the judged text, the extension marks a verdict whose answer has been edited since.
     about = {
         "memclinic": verdict.status,
         "judged": {"exercise": exercise.id, "text": answer.written},
     }
-    display(cards.of_verdict(verdict, answer.notes).bundle, raw=True, metadata=about)
+    card = cards.of_verdict(verdict, [*routed.notes, *answer.notes])
+    display(card.bundle, raw=True, metadata=about | _place(routed))
     if failure := error_for(verdict):
         raise failure
 
 
+def _place(routed: Routed[Any]) -> dict[str, str]:
+    return {"runner": routed.runner} if routed.runner else {}
+
+
 @contextmanager
-def attended() -> Iterator[Execute]:
-    """Gives a way to run programs that shows notices of slow steps while they last.
+def attended() -> Iterator[Route]:
+    """Gives a way to run programs that shows notices of slow steps, and of a wait, while they last.
 
     They are not put on stderr, which nbgrader takes for failure.
     """
-    notices = []
+    notices, request = [], []
 
     def announce(text: str) -> None:
         notices.append(display({"text/plain": text}, raw=True, display_id=True))
 
+    def show(text: str, _is_wait: bool) -> None:
+        if not request:
+            request.append(display({"text/plain": text}, raw=True, display_id=True))
+        elif request[0]:
+            request[0].update({"text/plain": text}, raw=True)
+
+    patience = VALIDATE_SECONDS if os.environ.get(VALIDATING) else None
     try:
-        yield partial(programs.run, announce=announce)
+        yield Route(partial(programs.run, announce=announce), show, True, patience)
     except KeyboardInterrupt:
         raise Interrupted("The run was stopped, and nothing is left running.") from None
     finally:
-        for notice in filter(None, notices):
+        for notice in filter(None, notices + request):
             notice.update({"text/plain": ""}, raw=True)
 
 
@@ -115,7 +132,7 @@ class ClinicMagics(Magics):
         if SCREEN.running.exercise != exercise.id:  # called as a function, from another cell
             SCREEN.begin(f"%%answer {exercise.id}\n{cell}", None)
         # nbgrader's Validate saves nothing, so it must judge the copy that would be handed in.
-        if not exercise.project or os.environ.get("NBGRADER_VALIDATING"):
+        if not exercise.project or os.environ.get(VALIDATING):
             print("Answer kept. Run the next cell to check it.")
             return
         with cases.briefly():
@@ -187,16 +204,18 @@ class ClinicMagics(Magics):
             limits=replace(limits, seconds=options.seconds or limits.seconds),
         )
         program = self._with_modules(program, options.extension)
-        with attended() as execute:
-            run = (
-                _in_project(program, options.project)
-                if is_shell
-                else canaries.run(program, execute)
-            )
-        card = cards.of_run(run, program.source)
+        if is_shell:
+            program = _in_project(program, options.project)
+        with attended() as route:
+            if os.environ.get(VALIDATING):  # only the checks count, so the runner is spared
+                routed = Routed(run_here(program, route.execute))
+            else:
+                routed = route.run(program, whole_folder=bool(options.project))
+        run = routed.value
+        card = cards.of_run(run, program.source, routed.notes)
         if run.not_run and (recording := recordings.find(f"%%isolated {line}\n{cell}")):
             card += cards.of_recording(recording, bool(options.with_answers))
-        display(card.bundle, raw=True, metadata={"memclinic": run.outcome})
+        display(card.bundle, raw=True, metadata={"memclinic": run.outcome} | _place(routed))
 
     def _with_modules(self, program: programs.Program, names: list[str]) -> programs.Program:
         """Add the named extensions. An answer that is a module is built too, and not run first."""
@@ -220,12 +239,12 @@ class ClinicMagics(Magics):
         return value
 
 
-def _in_project(program: programs.Program, name: str | None) -> programs.Run:
+def _in_project(program: programs.Program, name: str | None) -> programs.Program:
     try:
         folder = projects.prepare(name, Path.cwd(), program.prelude)
     except UnusableInput as error:
         raise UsageError(str(error)) from None
-    return terminal.run(replace(program, cwd=folder))
+    return replace(program, cwd=folder, prelude={})
 
 
 def _first_line() -> int:

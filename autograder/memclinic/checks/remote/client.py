@@ -1,5 +1,6 @@
 """What can be asked of a runner. `routing.py` decides when to ask."""
 
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -11,8 +12,8 @@ from pydantic import ValidationError
 from memclinic.checks.remote import transport, wire
 from memclinic.checks.remote.connections import Connection as Connection
 from memclinic.checks.remote.transport import Link
-from memclinic.checks.remote.transport import Unavailable as Unavailable
 from memclinic.checks.version import version
+from memclinic.errors import Unavailable as Unavailable
 from memclinic.errors import UnusableInput
 
 PATIENCE_SECONDS = 600.0  # in the queue and for the runner's first builds
@@ -63,7 +64,9 @@ def ask(
                     )
                 if watch:
                     watch(job)
-                job = _poll(link, job, left)
+                # The first polls are short, so that a wait is soon told from a moment in the queue.
+                held = 1 if patience - left < 1 else POLL_SECONDS
+                job = _poll(link, job, min(held, math.ceil(left)), left)
         except BaseException:
             _cancel(link, posted)
             raise
@@ -72,8 +75,8 @@ def ask(
     return job.result
 
 
-def _poll(link: Link, job: wire.Job, left: float) -> wire.Job:
-    held, retries, began = min(POLL_SECONDS, max(round(left), 1)), RETRIES, time.monotonic()
+def _poll(link: Link, job: wire.Job, held: int, left: float) -> wire.Job:
+    retries, began = RETRIES, time.monotonic()
     while True:
         try:
             exchange = link.start("GET", f"jobs/{job.id}?wait={held}", held=held)

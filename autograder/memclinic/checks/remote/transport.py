@@ -12,6 +12,7 @@ import httpx
 
 from memclinic.checks.remote import connections, wire
 from memclinic.checks.remote.connections import Connection
+from memclinic.errors import Unavailable
 
 CONNECT_SECONDS, SILENT_SECONDS = 5.0, 10.0
 LONGEST_SECONDS = 60.0  # for one exchange, which a trickle of bytes could otherwise draw out
@@ -29,15 +30,6 @@ REFUSALS = {
 OF_ONE_REQUEST = (404, 409, 413, 422)
 
 Value = TypeVar("Value")
-
-
-class Unavailable(Exception):
-    """The runner gave no result. The message says why, in whole sentences."""
-
-    def __init__(self, message: str, *, lasting: bool = True, passing: bool = False) -> None:
-        super().__init__(message)
-        self.lasting = lasting  # the next request would fare no better
-        self.passing = passing  # it may have been a hiccup of the network
 
 
 def in_background(function: Callable[[], Value]) -> "Future[Value]":

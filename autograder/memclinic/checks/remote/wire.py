@@ -151,7 +151,7 @@ class Project(Form):
     """A case in a folder of its own, for `judging.judge(project.case(), project.files)`."""
 
     name: Word
-    bugs: Annotated[list[Word], Field(min_length=1, max_length=3)]
+    bugs: Annotated[list[Word], Field(max_length=3)]
     variant: dict[str, str | int | float]
     files: dict[str, Source]
 
