@@ -51,7 +51,7 @@ def test_progress_follows_the_answer(work, command, monkeypatch):
     write_answer(work, RIGHT)
     assert "Next: 01-dead-pixels" in command("progress", cwd=work.parent).stdout
     with monkeypatch.context() as patch:
-        patch.delattr(standing, "judge")  # the verdict is remembered
+        patch.delattr(standing.Route, "judge")  # the verdict is remembered
         found = states(work)
     assert found["00-preview"] == "passed"
     assert found["01-tiles"] == "not_started"

@@ -1,7 +1,6 @@
 """Which of a learner's files go to the runner with a program, and which may come back.
 
-A notebook's folder may hold anything, so only what the cell names is sent. Compiled programs never
-travel, as they fit only the machine that built them.
+A notebook's folder may hold anything, so only what the cell names is sent.
 """
 
 import os
@@ -24,7 +23,6 @@ CHANGE_FOLDER = re.compile(r"(?:\bcd|[ \t]-C)[ \t]+([\w./+@\-]{1,200})")
 NAMES_OTHERS = (".py", ".sh", ".h", ".hpp", ".cuh", ".c", ".cpp", ".cu", "Makefile")
 # A runner may add these although the cell does not name them. Nothing runs them by itself.
 DATA = (".png", ".jpg", ".avi", ".npy", ".npz", ".txt", ".log", ".csv", ".bin", ".engine", ".onnx")
-COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\x00")
 MOST_LOOKED_AT = 5000
 
 
@@ -47,15 +45,12 @@ def pack(program: Program, whole_folder: bool) -> Packed:
                 continue
             with path.open("rb") as opened:
                 content, status = opened.read(room + 1), os.fstat(opened.fileno())
-            if content.startswith(COMPILED):
+            file = File(content, executable=content.startswith(b"#!"))  # Windows has no such bit
+            if wire.is_compiled(file):
                 continue
             if (room := room - len(content)) < 0 or len(files) == wire.MOST_FILES:
-                raise Unavailable(
-                    f"A runner takes {wire.MOST_FILES} files with a cell, of "
-                    f"{wire.MOST_FILE_BYTES // wire.MB} MB in all, and {name} goes past that.",
-                    lasting=False,
-                )
-            files[name], ages[name] = File(content, content.startswith(b"#!")), status.st_mtime_ns
+                raise Unavailable(f"{wire.FILE_LIMIT}, and {name} goes past that.", lasting=False)
+            files[name], ages[name] = file, status.st_mtime_ns
             if name.endswith(NAMES_OTHERS):
                 more = _names_in(content[: wire.MOST_CHARACTERS].decode(errors="replace"), folder)
                 waiting += sorted(more - names)
@@ -69,7 +64,7 @@ def pack(program: Program, whole_folder: bool) -> Packed:
 
 def unpack(packed: Packed, returned: Mapping[str, File]) -> str:
     """Save what the program wrote, and never over other work. Returns a remark on any that was not."""
-    files = {name: file for name, file in returned.items() if not file.content.startswith(COMPILED)}
+    files = {name: file for name, file in returned.items() if not wire.is_compiled(file)}
     try:
         kept = {name: file for name, file in files.items() if _is_welcome(packed, name)}
         folders.write(packed.folder, kept)
@@ -89,7 +84,7 @@ def _is_welcome(packed: Packed, name: str) -> bool:
         return False
     if os.path.lexists(path):
         sent = packed.files.get(name)
-        return bool(sent) and path.is_file() and sent == File(path.read_bytes(), sent.executable)
+        return sent is not None and path.is_file() and sent.content == path.read_bytes()
     return packed.names is None or name in packed.names or name.endswith(DATA)
 
 

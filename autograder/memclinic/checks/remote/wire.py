@@ -10,6 +10,7 @@ import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -30,7 +31,8 @@ from memclinic.checks.exercise import Exercise
 from memclinic.checks.verdicts import Result, Status, Verdict
 from memclinic.errors import UnusableInput
 from memclinic.memory.pictures import Picture
-from memclinic.running import machine, programs, terminal
+from memclinic.running import folders, machine, programs, terminal
+from memclinic.running.folders import File
 from memclinic.running.programs import Program, Run
 from memclinic.running.reports.faults import Fault
 
@@ -38,6 +40,8 @@ LEARNER_HEADER = "X-Memclinic-Learner"
 MB = 1 << 20
 MOST_CHARACTERS = 200_000  # of one source text
 MOST_FILES, MOST_FILE_BYTES = 200, 8 * MB  # of a working folder, in all
+FILE_LIMIT = f"A cell's files are limited to {MOST_FILES}, of {MOST_FILE_BYTES // MB} MB in all"
+COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\x00")
 MOST_INPUT_BYTES = 8 * MB  # of a program's arrays, in all
 MOST_REQUEST_BYTES, MOST_REPLY_BYTES = 24 * MB, 48 * MB
 MOST_SHOWN = 100_000  # characters of one text in a result, which is more than a card shows
@@ -66,9 +70,12 @@ def _harmless(value: Any) -> Any:
 
 def is_plain_path(path: str) -> bool:
     """Whether it stays inside a folder on every system, and names nothing hidden."""
-    parts = path.split("/")
-    plain = all(re.fullmatch(r"[\w+@=,][\w+@=,.\- ]*(?<![. ])", part) for part in parts)
-    return plain and len(parts) <= 8 and len(path.encode()) <= 200
+    return folders.is_safe(path) and "/." not in f"/{path}"
+
+
+def is_compiled(file: File) -> bool:
+    """A program or a library fits only the machine that built it, so none travels."""
+    return file.content.startswith(COMPILED)
 
 
 def _base64(text: str) -> str:
@@ -124,6 +131,28 @@ def _plain_files(files: dict[str, FileForm]) -> dict[str, FileForm]:
 
 # By their paths, and oldest first, which is all that `make` needs to know of their times.
 Files = Annotated[dict[str, FileForm], Field(max_length=MOST_FILES), AfterValidator(_plain_files)]
+
+
+def _sent(files: Mapping[str, File]) -> dict[str, FileForm]:
+    return {
+        path: FileForm(content=base64.b64encode(file.content).decode(), executable=file.executable)
+        for path, file in files.items()
+    }
+
+
+def _received(files: Mapping[str, FileForm]) -> dict[str, File]:
+    return {path: File(base64.b64decode(f.content), f.executable) for path, f in files.items()}
+
+
+def _fitting(files: Mapping[str, File]) -> tuple[dict[str, File], str]:
+    """Those of a run's files that may be sent back, and a remark on any that are too many."""
+    wanted = {n: file for n, file in files.items() if is_plain_path(n) and not is_compiled(file)}
+    smallest = sorted(wanted, key=lambda name: len(wanted[name].content))
+    sizes = accumulate(len(wanted[name].content) for name in smallest[:MOST_FILES])
+    if not (over := smallest[sum(size <= MOST_FILE_BYTES for size in sizes) :]):
+        return wanted, ""
+    remark = f"{FILE_LIMIT}, so these were not brought back: {', '.join(over[:5])}."
+    return {name: file for name, file in wanted.items() if name not in over}, remark
 
 
 class Array(Form):
@@ -240,6 +269,7 @@ class RunRequest(Form):
                 "seconds": program.limits and min(program.limits.seconds, MOST_SECONDS),
                 "inputs": {name: Array.of(array) for name, array in program.inputs.items()},
                 "prelude": program.prelude,
+                "files": _sent(program.files or {}),
                 "extensions": {
                     name: own[f"{name}.cpp"] for name, own in program.extensions.items()
                 },
@@ -258,6 +288,7 @@ class RunRequest(Form):
             limits=replace(limits, seconds=self.seconds or limits.seconds),
             prelude=self.prelude,
             extensions=programs.one_file_modules(self.extensions),
+            files=_received(self.files),
         )
 
 
@@ -334,6 +365,7 @@ class RunResult(Form):
 
     @classmethod
     def of(cls, run: Run, pictures: bool = True) -> Self:
+        files, remark = _fitting(run.files)
         parts = (
             part if isinstance(part, str) else Drawing.of(part if pictures else None)
             for part in run.output
@@ -342,13 +374,14 @@ class RunResult(Form):
             fault=FaultForm.of(run.fault, pictures),
             not_run=run.not_run,
             output=[part for part in parts if part],
-            caveat=run.caveat,
+            caveat=f"{run.caveat} {remark}".strip(),
+            files=_sent(files),
         )
 
     def run(self) -> Run:
         output = [part if isinstance(part, str) else part.picture() for part in self.output]
         fault = self.fault.fault() if self.fault else None
-        return Run(fault, self.not_run, output, caveat=self.caveat)
+        return Run(fault, self.not_run, output, caveat=self.caveat, files=_received(self.files))
 
 
 class Row(Form):
