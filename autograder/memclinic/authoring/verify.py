@@ -147,7 +147,7 @@ def _prove_notebook(lesson: lessons.Lesson, solved: bool, record: bool) -> Proof
     claims = {lessons.cell_id(index): cell.metadata for index, cell in enumerate(lesson.cells)}
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     ran = [cell for cell in code if _outcome(cell) != "not_run"]
-    problems = list(filter(None, (_problem(cell, claims.get(cell.id, {}), solved) for cell in ran)))
+    problems = list(filter(None, (problem(cell, claims.get(cell.id, {}), solved) for cell in ran)))
     unexplained = [cell for cell in code if cell not in ran and not wants(shown_text(cell))]
     problems += [f"{cell.id} was not run: {shown_text(cell)[-600:]}" for cell in unexplained]
     if problems:
@@ -185,7 +185,7 @@ def shown_text(cell: Any) -> str:
     return "\n".join(parts)
 
 
-def _problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
+def problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
     if claim.get("needs_answers") and not solved:
         return None
     wanted = claim.get("expect", "finished")

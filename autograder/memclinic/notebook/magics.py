@@ -74,10 +74,13 @@ def check(exercise_id: str) -> None:
         routed = route.judge(exercise, answer.program)
     verdict = routed.value
     # By the judged text, the extension marks a verdict whose answer has been edited since.
-    about = {
+    about: dict[str, Any] = {
         "memclinic": verdict.status,
         "judged": {"exercise": exercise.id, "text": answer.written},
     }
+    if verdict.fault:
+        faults = [verdict.run.fault, *(result.fault for result in verdict.results)]
+        about["faults"] = [fault.kind for fault in faults if fault]
     card = cards.of_verdict(verdict, [*routed.notes, *answer.notes])
     display(card.bundle, raw=True, metadata=about | _place(routed))
     if failure := error_for(verdict):
