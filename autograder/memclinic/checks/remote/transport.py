@@ -114,9 +114,11 @@ class Link:
         try:
             if status in (200, 202):
                 return wire.read(form, content)
-            said = wire.read(wire.Refusal, content).message[:500]
+            refusal = wire.read(wire.Refusal, content)
         except wire.Malformed:
             raise self.failure(_not_a_runner(status), passing=status in (502, 503, 504)) from None
+        status = 401 if refusal.error == "too-many-guesses" else status
+        said = refusal.message[:500]
         what = REFUSALS.get(status, f"failed, with HTTP status {status}.")
         raise self.failure(f"{what} It said: {said}", lasting=status not in OF_ONE_REQUEST)
 

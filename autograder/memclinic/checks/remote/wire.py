@@ -7,7 +7,6 @@ bytes, and a form's `model_dump_json()` makes the bytes.
 import base64
 import math
 import re
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -47,8 +46,6 @@ MOST_REQUEST_BYTES, MOST_REPLY_BYTES = 24 * MB, 48 * MB
 MOST_SHOWN = 100_000  # characters of one text in a result, which is more than a card shows
 MOST_SECONDS = 600
 HELD = "held"  # the reason of a verdict that waits for the instructor
-
-_drawing = threading.Lock()  # Matplotlib is not safe in threads
 
 
 class Malformed(UnusableInput):
@@ -318,10 +315,7 @@ class Drawing(Form):
     @classmethod
     def of(cls, picture: Picture | None) -> Self | None:
         try:
-            with _drawing:
-                return picture and cls(
-                    text=str(picture), png=base64.b64encode(picture.png).decode()
-                )
+            return picture and cls(text=str(picture), png=base64.b64encode(picture.png).decode())
         except Exception:  # what a broken answer reports may be undrawable, and the verdict stands
             return None
 
