@@ -73,6 +73,7 @@ class Exercise:
     project: str = ""  # for a case, its folder in cases/, which holds the drivers and checks
     engines: dict[str, Engine] = field(default_factory=dict)  # further inputs, as saved engines
     module: str = ""  # for a C++ answer that is a pybind11 module, its name; its driver is Python
+    withheld: tuple[str, ...] = ()  # helpers of ours that would be a ready answer; see Driver
     seconds: float | None = None  # the limits of an answer, where the usual ones do not suit
     megabytes: int | None = None
     # The catalogue fills these in, from the file that defines the exercise.

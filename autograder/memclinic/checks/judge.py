@@ -10,6 +10,7 @@ from memclinic.checks import canaries
 from memclinic.checks.cases import judging
 from memclinic.checks.cases.drawing import Owner
 from memclinic.checks.exercise import Exercise, Seen
+from memclinic.checks.shipping import driver_of
 from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply, hold
 from memclinic.checks.verdicts import Status as Status
 from memclinic.running import programs
@@ -35,7 +36,7 @@ def judge(
         return judging.judge_packed(exercise, source, seed, execute, owner)
     given = inputs_of(exercise, seed)
     program = Program(
-        exercise.language, source, driver=exercise.driver, inputs=given, needs=exercise.needs
+        exercise.language, source, driver=driver_of(exercise), inputs=given, needs=exercise.needs
     )
     program = replace(
         program, limits=exercise.limits(default_limits(program.language, program.needs))

@@ -1,6 +1,7 @@
 """What it takes to check an exercise, and what of that this machine lacks."""
 
 from memclinic.checks.exercise import Exercise
+from memclinic.checks.shipping import driver_of
 from memclinic.running import machine, programs
 
 
@@ -9,7 +10,7 @@ def needs_for(exercise: Exercise) -> list[str]:
     if exercise.project:
         return sorted(exercise.needs, key=lambda need: need != "gpu")
     to_build, to_run = programs.needs_of(
-        programs.Program(exercise.language, "", driver=exercise.driver, needs=exercise.needs)
+        programs.Program(exercise.language, "", driver=driver_of(exercise), needs=exercise.needs)
     )
     return to_run + to_build
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
 from memclinic.running import channel, editions, machine
@@ -54,7 +55,7 @@ def execute(
     task = {
         "filename": program.filename,
         "source": program.source,
-        "driver": program.driver and [str(program.driver[0]), program.driver[1]],
+        "driver": program.driver and asdict(program.driver),
         "arguments": program.arguments,
         "loader": LOADERS.get(program.language),
         "imports": list(map(str, [folder / "modules"] if program.extensions else imports)),
@@ -68,6 +69,6 @@ def execute(
 
 def _imports_dynamo(program: Program) -> bool:
     """An optimizer does, and so does arithmetic on the meta device. Under the guard that takes seconds."""
-    driver = program.driver[0].read_text() if program.driver else ""
+    driver = program.driver.whole_text if program.driver else ""
     texts = program.project.files.values() if program.project else [program.source]
     return any("optim" in text for text in texts) or '"meta"' in driver

@@ -120,7 +120,7 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
         return ["nvrtc"] if program.language == "cuda" else [], list(program.needs)
     if editions.CPP in program.needs:
         return ["compiler", editions.CPP, "nvcc"], ["gpu", *program.needs]
-    text = program.source + (program.driver[0].read_text("utf-8") if program.driver else "")
+    text = program.source + (program.driver.whole_text if program.driver else "")
     to_build = ["compiler", "opencv"] if builds.uses_opencv(text) else ["compiler"]
     if program.language == "cuda":
         return [*to_build, "nvcc"], ["gpu", *program.needs]
@@ -133,14 +133,11 @@ def _build(program: Program, executable: Path, announce: builds.Announce) -> Fau
     source = executable.with_name(program.filename)
     source.write_text(program.source, errors="replace")
     if editions.CPP in program.needs:
-        driver = program.driver[0] if program.driver else None
-        failure = tensorrt.build(source, driver, executable, cpp_edition(program), announce)
-        return compile_errors.explain(failure, program.filename, bool(driver)) if failure else None
+        failure = tensorrt.build(source, program.driver, executable, cpp_edition(program), announce)
+        return failure and compile_errors.explain(failure, program.filename, bool(program.driver))
     # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
     link = "gpu" not in program.needs or not machine.lacking(["gpu"])
-    failure = cells.build(
-        source, program.driver[0] if program.driver else None, executable, link, announce
-    )
+    failure = cells.build(source, program.driver, executable, link, announce)
     if failure is None:
         return None
     fault = compile_errors.explain(failure, program.filename, bool(program.driver))

@@ -11,6 +11,7 @@ import numpy as np
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import Picture
 from memclinic.running import editions
+from memclinic.running.drivers import Driver
 from memclinic.running.editions import Edition
 from memclinic.running.folders import File
 from memclinic.running.reports.faults import Fault
@@ -43,7 +44,7 @@ class Program:
     language: str
     source: str
     path: Path | None = None  # the user's own file, whose name reports then use
-    driver: tuple[Path, str] | None = None  # a check's file, and for Python the function in it
+    driver: Driver | None = None  # a check's, which makes `source` an answer
     inputs: Mapping[str, Any] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
     guarded: bool = True

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memclinic.running import channel, machine
 from memclinic.running.build import builds
+from memclinic.running.drivers import Driver
 from memclinic.running.execution import execute
 from memclinic.running.readings import GARBLED, MISREADINGS, interpret
 from memclinic.running.records import SUFFIXES, Program, Run, Sources, default_limits
@@ -38,10 +39,11 @@ def run_project(program: Program, project: Sources, folder: Path, announce: buil
                 return Run(scenarios.build_error(failure, project.files))
     executable = out / "program" if program.is_native else None
     limits = program.limits or default_limits(program.language, program.needs)
+    player = Driver(PLAYER.name, PLAYER.read_text(encoding="utf-8"), "play")
 
     def play(names: tuple[str, ...]) -> dict[str, Run]:
         own = Path(tempfile.mkdtemp(dir=folder))
-        played = replace(program, driver=(PLAYER, "play"), arguments=names)
+        played = replace(program, driver=player, arguments=names)
         with open(own / "events", "w+b") as events:
             ending = execute(played, own, executable, limits, [folder, out, root])
             sent = channel.read_events(events.read())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memclinic.running.build import builds, inputs, nodiscard
 from memclinic.running.build import cache as store
+from memclinic.running.drivers import Driver
 from memclinic.running.supervision.processes import MB, Ending, Limits
 from memclinic.text import read_source
 
@@ -14,11 +15,11 @@ ANSWER_LIMITS = Limits(seconds=120, memory_bytes=4000 * MB, stdin=os.devnull)
 
 
 def build(
-    source: Path, driver: Path | None, program: Path, link: bool, announce: builds.Announce
+    source: Path, driver: Driver | None, program: Path, link: bool, announce: builds.Announce
 ) -> Ending | None:
     """Build `source`, followed by a check's driver, into `program`. Returns only a failure."""
     text = read_source(source)
-    driver_text = driver.read_text() if driver else ""
+    driver_text = driver.whole_text if driver else ""
     tier = builds.tier_of(text)
     if tier != "light":
         builds.refresh("light")  # which the support objects come from
@@ -35,8 +36,9 @@ def build(
     unit, compiled, rule = source, program.with_suffix(".o"), program.with_suffix(".d")
     if driver:
         unit = program.with_name("unit.cpp")
+        main = driver.write(program.with_name("check"))
         unit.write_text(
-            f'#include "memclinic.h"\n#include "{source}"\n#include "probe.h"\n#include "{driver}"\n'
+            f'#include "memclinic.h"\n#include "{source}"\n#include "probe.h"\n#include "{main}"\n'
         )
     with_torch = source.suffix != ".cu" or bool(
         re.search(r"#\s*include\s*<(torch|ATen|opencv2)/", text)

@@ -16,6 +16,7 @@ from memclinic.running import machine, toolchain
 from memclinic.running.build import builds, inputs
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
+from memclinic.running.drivers import Driver
 from memclinic.running.editions import Edition
 from memclinic.running.supervision.processes import Ending
 from memclinic.text import read_source
@@ -33,10 +34,10 @@ HOST_FLAGS = "-O0,-gdwarf-4,-g1,-fno-omit-frame-pointer,-fPIC,-fsanitize=return,
 
 
 def build(
-    source: Path, driver: Path | None, program: Path, edition: Edition, announce: builds.Announce
+    source: Path, driver: Driver | None, program: Path, edition: Edition, announce: builds.Announce
 ) -> Ending | None:
     """As `cells.build`."""
-    texts = read_source(source), driver and driver.read_text()
+    texts = read_source(source), driver and driver.whole_text
     key = store.digest(_folder(edition), builds.setting(), source.name, texts)
     if store.recall(key, program) is not None:
         return None
@@ -44,7 +45,8 @@ def build(
     unit, compiled, rule = source, program.with_suffix(".o"), program.with_suffix(".d")
     if driver:
         unit = source.with_stem("unit")
-        unit.write_text(f'#include "{source}"\n#include "{driver}"\n')
+        main = driver.write(program.with_name("check"))
+        unit.write_text(f'#include "{source}"\n#include "{main}"\n')
     started = time.time_ns()
     command = [*compile_command(unit, edition), "-MD", "-MF", rule, "-o", compiled]
     ending = builds.invoke(command, program.parent, ANSWER_LIMITS)

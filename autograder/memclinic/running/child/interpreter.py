@@ -5,7 +5,6 @@ import io
 import linecache
 import os
 import pkgutil
-import runpy
 import sys
 import threading
 import traceback
@@ -20,7 +19,8 @@ import torch
 
 from memclinic.memory import pictures
 from memclinic.running import channel
-from memclinic.running.child import debugging, guard, probe
+from memclinic.running.child import debugging, driving, guard, probe
+from memclinic.running.drivers import Driver
 
 
 def start(job: dict[str, Any]) -> None:
@@ -54,7 +54,7 @@ def start(job: dict[str, Any]) -> None:
 
 def _run(job: dict[str, Any], module: ModuleType) -> None:
     filename, source = job["filename"], job["source"]
-    driver = runpy.run_path(job["driver"][0])[job["driver"][1]] if job["driver"] else None
+    driver = driving.load(Driver(**job["driver"])) if job["driver"] else None
     answer: Any = module
     if job["loader"]:
         load = pkgutil.resolve_name(job["loader"])

@@ -10,9 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from memclinic import resources
-from memclinic.running import editions, installations, machine, toolchain
+from memclinic.running import concealed, editions, installations, machine, toolchain
 from memclinic.running.build import builds
 from memclinic.running.build import cache as store
+from memclinic.running.sandbox import copies
 from memclinic.running.supervision.processes import MB
 
 SCRATCH_BYTES = 512 * MB
@@ -60,7 +61,9 @@ def environment() -> dict[str, str]:
 def arguments(private: Iterable[Path]) -> list[str]:
     """bubblewrap's file system. `private` folders stay hidden even inside one that is shown."""
     links = [Path(name) for name in SYSTEM if os.path.islink(name)]
+    wanted = _wanted()
     hidden = {path.resolve() for path in (*private, resources.ROOT, store.root())}
+    hidden |= {*concealed.folders(), *copies.among(frozenset(wanted))}
     steps = [(link, ["--symlink", os.readlink(link)]) for link in links]
     steps += [(Path("/proc"), ["--proc"]), (Path("/dev"), ["--dev"])]
     steps += [(path, ["--size", str(SCRATCH_BYTES), "--tmpfs"]) for path in writable()]
@@ -68,7 +71,7 @@ def arguments(private: Iterable[Path]) -> list[str]:
     steps += [(device, ["--dev-bind", str(device)]) for device in devices]
     shown: list[Path] = []
     masks: list[Path] = []
-    for path in sorted(_wanted(), key=lambda path: (len(path.parts), path)):
+    for path in sorted(filter(_may_be_shown, wanted), key=lambda path: (len(path.parts), path)):
         nearest = max(
             (other for other in (*links, *shown, *masks) if path.is_relative_to(other)),
             key=lambda other: len(other.parts),
@@ -83,11 +86,26 @@ def arguments(private: Iterable[Path]) -> list[str]:
             folder for folder in hidden if folder.is_relative_to(real) and os.path.isdir(folder)
         ]
         masks += [path / folder.relative_to(real) for folder in inside]
-    masks = sorted(set(masks) - set(writable()))
+    masks = _outermost(set(masks) - set(writable()), shown)
     steps += [(mask, ["--tmpfs"]) for mask in masks]
     steps.sort(key=lambda step: len(step[0].parts))
     steps += [(path, ["--remount-ro"]) for path in (*masks, Path("/dev"), Path("/"))]
     return [word for path, options in steps for word in (*options, str(path))]
+
+
+def _outermost(masks: set[Path], shown: list[Path]) -> list[Path]:
+    """A mask directly inside another would hide nothing more, and would show the folder's name."""
+
+    def is_covered(mask: Path) -> bool:
+        return next((p for p in mask.parents if p in masks or p in shown), None) in masks
+
+    return sorted(mask for mask in masks if not is_covered(mask))
+
+
+def _may_be_shown(path: Path) -> bool:
+    """A search path may lead into a private folder, where an environment may lie, but not into these."""
+    real = path.resolve()
+    return real == resources.DATA or not any(map(real.is_relative_to, concealed.folders()))
 
 
 def _wanted() -> set[Path]:
