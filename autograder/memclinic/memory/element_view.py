@@ -6,8 +6,10 @@ Only a few short stretches are ever listed, so a 4K frame costs no more than a s
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import combinations, count, islice
 from typing import Any
+
+from numpy.exceptions import TooHardError
 
 from memclinic.memory import block_view
 from memclinic.memory.buffers import Buffer
@@ -16,6 +18,8 @@ from memclinic.memory.sharing import first_shared, overlaps_itself, share_bytes
 
 LEFT, RIGHT, LINE, CELL = 1.45, 7.85, 0.22, 0.36
 MOST_STRIPS, MOST_ELEMENTS = 3, 600
+MOST_STEPS = 20_000  # some strides leave a vast search that finds nothing
+LARGEST_ELEMENT = 64  # bytes; each is counted one by one
 ALONE, SHARED = "#cfe6f5", "#fbd9bf"
 
 
@@ -46,17 +50,21 @@ def _layouts(found: block_view.Group) -> list[str]:
 
 def _sharing(found: block_view.Group) -> str:
     named = found.buffers.items()
-    facts = [f"{name} overlaps itself" for name, buffer in named if overlaps_itself(buffer)]
-    facts += [
-        f"{a} and {b} overlap" for (a, x), (b, y) in combinations(named, 2) if share_bytes(x, y)
-    ]
+    pairs = combinations(named, 2)
+    try:
+        facts = [f"{name} overlaps itself" for name, b in named if overlaps_itself(b, MOST_STEPS)]
+        facts += [
+            f"{a} and {b} overlap" for (a, x), (b, y) in pairs if share_bytes(x, y, MOST_STEPS)
+        ]
+    except TooHardError:
+        return "These strides are too tangled to say here whether a byte is shared."
     return "; ".join(facts) + "." if facts else "No byte is shared."
 
 
 def _elements(buffer: Buffer, low: int, high: int) -> Iterator[tuple[int, str]]:
     """The address and index of each element that touches [low, high). A star is any index."""
     axes = sorted(range(len(buffer.shape)), key=lambda axis: -abs(buffer.strides[axis]))
-    index = ["0"] * len(axes)
+    index, steps = ["0"] * len(axes), count()
 
     def descend(depth: int, address: int) -> Iterator[tuple[int, str]]:
         if depth == len(axes):
@@ -70,6 +78,8 @@ def _elements(buffer: Buffer, low: int, high: int) -> Iterator[tuple[int, str]]:
         most = high - sum(r for r in reach if r < 0) - address
         first, last = sorted((least // stride, most // stride)) if stride else (0, 0)
         for position in range(max(first, 0), min(last + 1, size)):
+            if next(steps) > MOST_STEPS:
+                return
             index[axis] = "*" if stride == 0 and size > 1 else str(position)
             yield from descend(depth + 1, address + position * stride)
 
@@ -78,7 +88,7 @@ def _elements(buffer: Buffer, low: int, high: int) -> Iterator[tuple[int, str]]:
 
 def strips(found: block_view.Group) -> list[Strip]:
     buffers = [buffer for buffer in found.buffers.values() if buffer.count]
-    if not buffers:
+    if not buffers or not all(0 < buffer.itemsize <= LARGEST_ELEMENT for buffer in buffers):
         return []
     unit = min(buffer.itemsize for buffer in buffers)
     low, high = min(b.extent[0] for b in buffers), max(b.extent[1] for b in buffers)
@@ -88,7 +98,10 @@ def strips(found: block_view.Group) -> list[Strip]:
     if high - low <= MOST_STRIPS * length:
         starts = list(range(low, high, length))
     else:  # where sharing begins, where each buffer begins, and where its second row does
-        wanted = [first_shared(a, b) for a, b in combinations(buffers, 2)]
+        try:
+            wanted = [first_shared(a, b, MOST_STEPS) for a, b in combinations(buffers, 2)]
+        except TooHardError:
+            wanted = []
         wanted += [buffer.extent[0] for buffer in buffers]
         wanted += [b.extent[0] + max(map(abs, b.strides), default=0) for b in buffers]
         starts = []

@@ -6,6 +6,8 @@ import numpy as np
 
 from memclinic.memory.canvas import PAPER, WIDTH
 
+LONGEST_SIDE = 4096  # a larger image is thinned, as drawing takes many bytes for each pixel
+
 
 def figure(images: dict[str, np.ndarray], reference: str | None = None) -> Any:
     """Each map is coloured by its own range of values, or all by that of the `reference` image."""
@@ -31,6 +33,8 @@ def _colours(pixels: np.ndarray) -> dict[str, Any]:
 
 
 def _displayable(image: np.ndarray) -> np.ndarray:
+    step = -(-max(image.shape) // LONGEST_SIDE)
+    image = image[::step, ::step]
     if image.dtype == np.uint8:
         return image
     with np.errstate(all="ignore"):

@@ -23,13 +23,14 @@ def address_space(device: str) -> str:
     return "cpu" if device.startswith("cuda") else device
 
 
-def share_bytes(a: Buffer, b: Buffer) -> bool:
+def share_bytes(a: Buffer, b: Buffer, work: int = -1) -> bool:
+    """Some strides make the search exponential. Past `work` steps, it raises TooHardError."""
     (a_low, a_high), (b_low, b_high) = a.extent, b.extent
     if address_space(a.device) != address_space(b.device) or min(a_high, b_high) <= max(
         a_low, b_low
     ):
         return False
-    return bool(np.shares_memory(_outline(a), _outline(b)))
+    return bool(np.shares_memory(_outline(a), _outline(b), max_work=work))
 
 
 def _outline(buffer: Buffer) -> np.ndarray:
@@ -49,14 +50,14 @@ def narrow(buffer: Buffer, axis: int, start: int, length: int) -> Buffer:
     return replace(buffer, address=buffer.address + start * buffer.strides[axis], shape=shape)
 
 
-def overlaps_itself(buffer: Buffer) -> bool:
+def overlaps_itself(buffer: Buffer, work: int = -1) -> bool:
     """Whether two different indices reach the same byte."""
     if buffer.count == 0 or _is_nested(buffer):
         return False
     # Two indices first differ on some axis. The axes before it add the same to both addresses.
     for axis in sorted(range(len(buffer.shape)), key=lambda axis: -abs(buffer.strides[axis])):
         first = narrow(buffer, axis, 0, 1)
-        if share_bytes(first, narrow(buffer, axis, 1, buffer.shape[axis] - 1)):
+        if share_bytes(first, narrow(buffer, axis, 1, buffer.shape[axis] - 1), work):
             return True
         buffer = first
     return False
@@ -72,15 +73,17 @@ def _is_nested(buffer: Buffer) -> bool:
     return True
 
 
-def first_shared(a: Buffer, b: Buffer) -> int | None:
+def first_shared(a: Buffer, b: Buffer, work: int = -1) -> int | None:
     """The address of an early element of `a` that overlaps `b`, found by halving."""
-    if not share_bytes(a, b):
+    if not share_bytes(a, b, work):
         return None
     for axis in sorted(range(len(a.shape)), key=lambda axis: -abs(a.strides[axis])):
         while (size := a.shape[axis]) > 1:
             halves = narrow(a, axis, 0, size // 2), narrow(a, axis, size // 2, size - size // 2)
             a = next(
-                half for half in sorted(halves, key=lambda h: h.extent) if share_bytes(half, b)
+                half
+                for half in sorted(halves, key=lambda h: h.extent)
+                if share_bytes(half, b, work)
             )
     return a.address
 

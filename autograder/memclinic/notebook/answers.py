@@ -121,6 +121,8 @@ def answer_to(blank: Cell, cells: list[Cell]) -> Answer | None:
 
 def differs(text: str, other: str) -> bool:
     """Indentation counts, and blank lines and trailing spaces do not."""
+    if len(text) > len(other) + MOST_ANSWER_CHARACTERS:  # too long to split into lines
+        return not text.isspace()
     ours, theirs = (
         "\n".join(line.rstrip() for line in each.split("\n") if line.strip()).strip()
         for each in (text, other)

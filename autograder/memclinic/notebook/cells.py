@@ -11,6 +11,9 @@ from memclinic.errors import UnusableInput
 from memclinic.text import decode
 
 MOST_MEGABYTES = 100
+MOST_CELLS = 10_000
+# Read into Python, an empty list takes twenty times the room that it has in the file.
+MOST_CONTAINERS, MOST_VALUES = 2_000_000, 10_000_000
 ANSWER = re.compile(r"\s*%%answer[ \t]+(\S+)[^\n]*")
 CHECK = re.compile(r"""^check\(\s*["'](\S+?)["']\s*\)""", re.M)
 FENCED = re.compile(r"```[\w+]*\n(.*)\n```", re.S)
@@ -69,6 +72,8 @@ def parse(content: bytes) -> Any:
     text = decode(content).strip()
     if not text:
         raise UnusableInput("it is empty")
+    if text.count("[") + text.count("{") > MOST_CONTAINERS or text.count(",") > MOST_VALUES:
+        raise UnusableInput("it holds millions of values. Clear its outputs, and save it again")
     try:
         notebook = json.loads(text, strict=False)
     except (ValueError, RecursionError):
@@ -77,6 +82,8 @@ def parse(content: bytes) -> Any:
         raise UnusableInput("it is not a Jupyter notebook") from None
     if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
         raise UnusableInput("it is JSON, but not a Jupyter notebook")
+    if len(notebook["cells"]) > MOST_CELLS:
+        raise UnusableInput(f"it has over {MOST_CELLS:,} cells")
     return notebook
 
 
@@ -94,7 +101,8 @@ def field(value: Any, *keys: str) -> Any:
 
 def _cell(cell: dict[str, Any], index: int) -> Cell:
     source = cell.get("source")
-    text = "".join(map(str, source)) if isinstance(source, list | str) else ""
+    parts = source if isinstance(source, list) else [source]
+    text = "".join(part for part in parts if isinstance(part, str))
     text = re.sub(r"\r+\n?", "\n", text.encode(errors="replace").decode()).removeprefix("\ufeff")
     marks = field(cell, "metadata", "nbgrader")
     ids = (field(marks, "grade_id"), field(cell, "metadata", "id"), cell.get("id"))

@@ -1,6 +1,6 @@
 """Turns the events and the ending of a run into a `Run`."""
 
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from memclinic.running.reports import diagnosis, sites
 from memclinic.running.supervision.processes import Ending, Limits
 
 MOST_PICTURES = 12
+MOST_PARTS = 12  # buffers or images in one picture, which is drawn outside the sandbox
 # What reading a corrupted child's events may raise.
 MISREADINGS = (KeyError, ValueError, TypeError, AttributeError, IndexError, OverflowError)
 GARBLED = "The run's report is garbled, so its memory was probably corrupted."
@@ -64,12 +65,13 @@ def pictures_in(events: list[channel.Event], where: sites.Sites) -> list[Picture
     images: dict[str, np.ndarray] = {}
     for event in events:
         if event["event"] == "draw":
-            buffers = {name: where.buffer(b) for name, b in event["buffers"].items() if b}
+            drawn = islice(event["buffers"].items(), MOST_PARTS)
+            buffers = {name[:80]: where.buffer(b) for name, b in drawn if b}
             pictures.append(MemoryMap(buffers, elements=bool(event["elements"])))
         elif event["event"] == "image" and is_image(image := channel.array_of(event)):
-            images[str(event["name"])] = image
+            images[str(event["name"])[:80]] = image
         elif event["event"] == "show" and images:
-            pictures.append(Gallery(images))
+            pictures.append(Gallery(dict(islice(images.items(), MOST_PARTS))))
             images = {}
     return pictures[:MOST_PICTURES]
 

@@ -16,7 +16,7 @@ from memclinic.running.supervision.processes import run_command
 
 LANGUAGE = "sh"
 LIMITS = replace(GPU_LIMITS, seconds=180, stdin=os.devnull)  # a build, and a slow tool after it
-LIBRARY_FOLDER = re.compile(r"(?<![\w.:/])/(?:[\w.+@-]+/)+(?=[\w.+-]+\.so\b)")
+LIBRARY_FOLDER = re.compile(r"(?<![\w.:/+@-])/(?:[\w.+@-]+/)+(?=[\w.+-]+\.so\b)")
 
 
 def run(program: Program) -> Run:

@@ -177,7 +177,7 @@ bandwidth = Exercise(
     GPU,
 )
 bandwidth.check(leaves_its_input_alone)
-WIDE_LOAD = re.compile(r"ld\.global[.\w:]*\.(v4\.[a-z]32|v2\.[a-z]64|v8\.[a-z]16|b128)")
+WIDE_LOAD = re.compile(r"ld\.global[.\w:]{0,80}\.(v4\.[a-z]32|v2\.[a-z]64|v8\.[a-z]16|b128)")
 
 
 @bandwidth.check

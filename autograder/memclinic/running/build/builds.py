@@ -27,7 +27,7 @@ BEYOND_TENSORS = re.compile(
     r"|enumtype|profiler|mps|xpu|OrderedDict|ExpandingArray|Library)|TORCH_LIBRARY|RecordFunction|namespace\s+(\w+\s*=\s*)?torch\b"
     r'|#\s*include\s*("|<torch/(?!(torch|script|types|cuda|version)\.h))'
 )
-COMMENTS = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
+COMMENTS = re.compile(r"//[^\n]*|/\*(?:(?!/\*(?!/)).)*?\*/", re.S)
 # Variables that change what a compiler reads, and those that change only one program.
 HEADER_PATHS = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"]
 COMPILER_SETTINGS = ["COMPILER_PATH", "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS"]

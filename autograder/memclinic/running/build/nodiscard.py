@@ -17,7 +17,7 @@ DECLARATION = re.compile(
 MARK = "leaves its tensor as it was"
 RULES = (DECLARATION.pattern, MARK)  # a cached copy is good only while these stay the same
 # g++ and clang write file:line:column:, and nvcc file(line):.
-WARNING = re.compile(rf"^(.+?)(?::(\d+):\d+|\((\d+)\)): warning.*\.(\w+)\(\) {MARK}", re.M)
+WARNING = re.compile(rf"^(?>(.+?)(?::(\d+):\d+|\((\d+)\)): warning).*\.(\w+)\(\) {MARK}", re.M)
 
 
 @dataclass(frozen=True)

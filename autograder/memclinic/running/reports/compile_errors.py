@@ -34,7 +34,9 @@ def explain(ending: Ending, filename: str, has_driver: bool) -> Fault:
     file, line, text = found[first]
     message = ERROR.sub(r"\1", text)
     if file != filename:
-        if has_driver and re.search(r"redefinition of '(int )?main|conflicting.*main", message):
+        if has_driver and re.search(
+            r"redefinition of '(int )?main|conflicting.{0,80}main", message
+        ):
             return Fault(
                 "compile-error",
                 "An answer must not define main():",

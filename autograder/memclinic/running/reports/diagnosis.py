@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+from contextlib import suppress
 from dataclasses import replace
 
 from memclinic.memory.buffers import Buffer
@@ -118,7 +119,7 @@ def _classify(
 
 
 def _bad_binding(misfit: Event) -> Fault:
-    story = [(int(line), str(label)) for label, line in misfit["story"]]
+    story = [(int(line), str(label)) for label, line in misfit["story"][-20:]]
     at = f" at line {story[-1][0]}" if story[-1][0] else ""
     headline = f"Bad address for the engine{at}."
     return Fault(str(misfit["kind"]), headline, str(misfit["problem"]), annotate(*story))
@@ -240,8 +241,9 @@ def _log(ending: Ending, first: dict[str, Event]) -> str:
         ]
         stack = "\n".join(frames)
         if demangler := toolchain.tool("c++filt"):
-            stack = subprocess.run(
-                [demangler, "-p"], input=stack, capture_output=True, text=True
-            ).stdout
+            with suppress(subprocess.TimeoutExpired):  # a short name can stand for gigabytes
+                stack = subprocess.run(
+                    [demangler, "-p"], input=stack, capture_output=True, text=True, timeout=3
+                ).stdout
         parts.append(f"Native stack, innermost first:\n{stack}")
     return "\n".join(parts)

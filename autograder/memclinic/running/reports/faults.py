@@ -7,6 +7,10 @@ from memclinic.memory.canvas import shorten
 from memclinic.memory.pictures import Picture
 from memclinic.resources import PACKAGE
 
+# In two steps, so that a path with many slashes is read once and not once for each.
+PATH = re.compile(r"/[^\s\"'(]*")
+FOLDERS = re.compile(r"\A/.*/(site-packages|memclinic-\w{8})/")
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -42,4 +46,4 @@ def annotate(*pairs: tuple[int, str]) -> dict[int, str]:
 def without_folders(text: str) -> str:
     """Drop the scratch and installation folders from paths, which only lengthen a log."""
     text = text.replace(f"{PACKAGE}/", f"{PACKAGE.name}/")
-    return re.sub(r"/[^\s\"'(]*/(site-packages|memclinic-\w{8})/", "", text)
+    return PATH.sub(lambda path: FOLDERS.sub("", path[0]), text)

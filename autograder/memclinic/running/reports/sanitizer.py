@@ -7,7 +7,7 @@ from memclinic.running import toolchain
 from memclinic.running.reports.faults import Fault, annotate, without_folders
 
 ACCESS = re.compile(r"Invalid __\w+__ (\w+) of size (\d+)")
-THREAD = re.compile(r"by thread (\(.*?\)) in block (\(.*?\))")
+THREAD = re.compile(r"by thread (\(.{0,40}?\)) in block (\(.{0,40}?\))")
 
 
 def command() -> list[str] | None:

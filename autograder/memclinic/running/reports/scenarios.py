@@ -15,7 +15,7 @@ ROOT = "project"  # the folder that the files are written to
 DRIVER = "scenarios"
 MISUSES = ("use-after-free", "out-of-bounds", "double-free", "invalid-free")
 FRAME = re.compile(rf'File "{ROOT}/([^"\n]+)", line (\d+)')
-KERNEL_ERROR = re.compile(r"([^\s/]+\.cuh?)\((\d+)\): (?:catastrophic )?error")
+KERNEL_ERROR = re.compile(r"(?<![^\s/])([^\s/]+\.cuh?)\((\d+)\): (?:catastrophic )?error")
 KEEP_NAMES = "Keep the names, parameters and return types that the project came with."
 
 

@@ -12,6 +12,7 @@ from memclinic.running import toolchain
 from memclinic.running.channel import Event
 
 Site = dict[str, Any]
+MOST_AXES = 64  # as in NumPy and PyTorch
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,10 @@ class Sites:
         elif fields["block"]:
             block = Block(int(fields["block"]["address"]), int(fields["block"]["size"]))
         shape, strides = tuple(map(int, fields["shape"])), tuple(map(int, fields["strides"]))
-        if fields["role"] not in ROLES or len(shape) != len(strides):
+        if fields["role"] not in ROLES or len(shape) != len(strides) or len(shape) > MOST_AXES:
             raise ValueError("not a buffer")
         kind, role, device, dtype = (
-            str(fields[name]) for name in ("kind", "role", "device", "dtype")
+            str(fields[name])[:200] for name in ("kind", "role", "device", "dtype")
         )
         return Buffer(
             kind, role, device, address, shape, strides, dtype, int(fields["itemsize"]), block
