@@ -8,7 +8,8 @@ from nbgrader.utils import is_solution
 
 from memclinic.checks import catalogue
 from memclinic.checks.judge import judge
-from memclinic.notebook import answers
+from memclinic.grading import questions
+from memclinic.notebook import answers, worth
 from memclinic.notebook.cells import Cell
 
 TAG = "starter"
@@ -71,6 +72,22 @@ class ClearRemains(NbGraderPreprocessor):
             if f"attachment:{unquote(name)}" not in unquote(cell.source):
                 del cell.attachments[name]
         return cell, resources
+
+
+class StateWorth(NbGraderPreprocessor):
+    """Tells `check()` the points where they are not ours, so that its card agrees with the course."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
+        names = Cell(cell.source, cell.cell_type == "code").checks
+        if len(names) == 1 and (exercise := catalogue.exercises().get(names[0])):
+            points = self._points.get(exercise.id, 0)
+            if points != exercise.points:
+                cell.source = cell.source.rstrip() + worth.COMMENT.format(points)
+        return cell, resources
+
+    def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
+        self._points = {question.name: question.points for question in questions.of(nb)}
+        return super().preprocess(nb, resources)
 
 
 class NoteUnrunTests(NbGraderPreprocessor):

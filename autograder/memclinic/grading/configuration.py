@@ -14,6 +14,7 @@ def configure(config: Any) -> None:
         f"{OURS}.blanks.ClearModelAnswers",
         *_stock("ClearOutput", "CheckCellMetadata"),
         f"{OURS}.blanks.NoteUnrunTests",
+        f"{OURS}.blanks.StateWorth",
         *_stock("ClearHiddenTests", "ClearMarkScheme", "ComputeChecksums", "CheckCellMetadata"),
         f"{OURS}.blanks.ClearRemains",
     ]

@@ -3,6 +3,7 @@
 import copy
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from nbformat import v4
@@ -16,6 +17,7 @@ from memclinic.grading.layout import Course
 from memclinic.grading.questions import Question
 from memclinic.grading.standing import Standing
 from memclinic.grading.submissions import Submission
+from memclinic.notebook import cards, worth
 from memclinic.notebook.cells import ANSWER
 
 INSTRUCTOR_ONLY = "instructor-only"
@@ -45,10 +47,24 @@ def plan(course: Course, work: Submission, private: dict[str, str]) -> dict[str,
     return planned
 
 
+def as_told(now: Standing, lead: str = "") -> dict[str, Outcome]:
+    """The outcomes as the student may see them, with the course's points on their cards."""
+    assert now.basis and now.sheet
+    told = {}
+    for name, outcome in now.basis.outcomes.items():
+        mark = now.sheet.marks[name]
+        if mark.by_hand is None:
+            score = lead + worth.in_words(outcome.score(mark.most) or 0, mark.most)
+        else:
+            score = "the automatic check, which a mark by hand overrides"
+        told[name] = replace(outcome, html=cards.with_score(outcome.html, score)).for_student()
+    return told
+
+
 def graded_notebook(template: Any, work: Submission, now: Standing) -> Any:
     """Formgrader's copy. What the student must not see is in cells tagged `INSTRUCTOR_ONLY`."""
     assert now.basis
-    outcomes, asked = now.basis.outcomes, questions.of(template)
+    outcomes, asked = as_told(now, "automatic score: "), questions.of(template)
     advice = {
         q.name: text for q in asked if (text := _advice(q.name, now) or _elsewhere(q, work, now))
     }
@@ -87,7 +103,7 @@ def shown(
         if name in remarks:
             cells.append(_markdown(remarks[name], f"grading-remark-{index}", tags))
         if name in outcomes:
-            cell.outputs = _outputs(outcomes[name].for_student())
+            cell.outputs = _outputs(outcomes[name])
         elif marks.get("solution") and (text := work.shown(name)) != cell.source:
             if not text and (header := ANSWER.match(cell.source)):
                 text = header[0]

@@ -97,9 +97,9 @@ def _total(now: Standing) -> list[str]:
 
 def _parts(course: Course, work: Submission, now: Standing) -> list[Part]:
     assert now.sheet and now.basis
-    parts = []
+    parts, outcomes = [], marking.as_told(now)
     for question in questions.of(course.template(work.lesson)):
-        name, outcome = question.name, now.basis.outcomes.get(question.name)
+        name, outcome = question.name, outcomes.get(question.name)
         mark = now.sheet.marks.get(name)
         score, remark = f"pending, out of {points(question.points)}", ""
         if name in now.held:
@@ -112,8 +112,6 @@ def _parts(course: Course, work: Submission, now: Standing) -> list[Part]:
                 score += ", marked by hand"
                 if outcome and outcome.status == "not_run":
                     outcome = None  # it would say that there is no score
-                elif outcome and mark.by_hand != mark.automatic:
-                    remark = "Your instructor's mark counts, in place of the automatic result."
             elif not outcome:
                 remark = "No answer was found."
             if mark.extra:
@@ -123,5 +121,5 @@ def _parts(course: Course, work: Submission, now: Standing) -> list[Part]:
             for cell in dict.fromkeys([*question.blanks, name])
             if (text := now.sheet.comments.get(cell))
         ]
-        parts.append(Part(question, score, remark, outcome and outcome.for_student(), comments))
+        parts.append(Part(question, score, remark, outcome, comments))
     return parts

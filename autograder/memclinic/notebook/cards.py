@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from memclinic.checks.judge import Verdict
 from memclinic.memory.canvas import BLUE, GREEN, RED
 from memclinic.memory.pictures import Picture
+from memclinic.notebook import worth
 from memclinic.notebook.recordings import Recording
 from memclinic.running.programs import Run
 from memclinic.running.reports.faults import Fault
@@ -18,6 +19,7 @@ from memclinic.running.reports.faults import Fault
 MOST_PRINTED, MOST_LOG = 6000, 12000
 LINES_OF_A_PROGRAM, LINES_ABOVE_A_VERDICT = 60, 16
 PARTS_ABOVE_A_VERDICT = 3  # pictures, and the stretches of text between them
+SCORE = re.compile(r"(<b>(?:Passed|Failed): [^<]*</b>) \([^<)]*\)")
 PRE = "margin:4px 0;padding:6px 8px;background:rgba(128,128,128,0.12);white-space:pre-wrap"
 
 
@@ -53,9 +55,9 @@ def of_recording(recording: Recording, with_answers: bool) -> Card:
     return Card(f'<div style="{style}">{card.html}</div>', card.text)
 
 
-def of_verdict(verdict: Verdict, notes: Sequence[str] = ()) -> Card:
+def of_verdict(verdict: Verdict, notes: Sequence[str] = (), most: float | None = None) -> Card:
     """`notes` say how the answer that was judged was chosen, and where it ran."""
-    return _verdict(verdict) + _faint(notes)
+    return _verdict(verdict, verdict.exercise.points if most is None else most) + _faint(notes)
 
 
 def _faint(notes: Sequence[str]) -> Card:
@@ -64,7 +66,12 @@ def _faint(notes: Sequence[str]) -> Card:
     return Card(faint, remarks.text)
 
 
-def _verdict(verdict: Verdict) -> Card:
+def with_score(card: str, score: str) -> str:
+    """A verdict's HTML, with other words for its score. A judged answer outlives a change of points."""
+    return SCORE.sub(lambda found: f"{found[1]} ({html.escape(score)})", card)
+
+
+def _verdict(verdict: Verdict, most: float) -> Card:
     exercise = verdict.exercise
     if verdict.status == "not_run":
         return _framed(
@@ -73,8 +80,7 @@ def _verdict(verdict: Verdict) -> Card:
                 f"Not run: {exercise.id}.", f"{verdict.not_run} This is neither a pass nor a zero."
             ),
         )
-    unit = "point" if exercise.points == 1 else "points"
-    score = f"{verdict.points} of {exercise.points} {unit}"
+    score = worth.in_words(worth.scaled(verdict.points or 0, exercise, most), most)
     card = _sentence(f"{verdict.status.capitalize()}: {exercise.id}", f"({score})")
     if verdict.run.fault:
         card += _fault(verdict.run.fault, verdict.source)

@@ -27,6 +27,7 @@ class Cell:
     names: tuple[str, ...] = ()  # the ids that editors have left on it, nbgrader's first
     is_solution: bool = False  # nbgrader's mark on a cell that a student is to fill in
     index: int = 0  # its place in the notebook
+    points: float | None = None  # what nbgrader gives for it
 
     @cached_property
     def text(self) -> str:
@@ -108,4 +109,6 @@ def _cell(cell: dict[str, Any], index: int) -> Cell:
     ids = (field(marks, "grade_id"), field(cell, "metadata", "id"), cell.get("id"))
     names = tuple(name for name in ids if isinstance(name, str))
     is_solution = bool(field(marks, "solution") and field(marks, "grade_id"))
-    return Cell(text, cell.get("cell_type") == "code", names, is_solution, index)
+    points = field(marks, "points")
+    points = points if type(points) in (int, float) and 0 <= points < 1e9 else None
+    return Cell(text, cell.get("cell_type") == "code", names, is_solution, index, points)

@@ -16,7 +16,7 @@ from typing import Any
 from memclinic.checks import catalogue
 from memclinic.checks.exercise import Exercise
 from memclinic.errors import UnusableInput
-from memclinic.notebook import answers
+from memclinic.notebook import answers, worth
 from memclinic.notebook.cells import Cell, cells_of, read
 
 AS_LAST_RUN = "This verdict is for the answer cell as it was last run. After an edit, run it again."
@@ -92,6 +92,13 @@ class Screen:
             )
         gone = "No cell of this notebook holds the answer now, so a grader would find none."
         return Current(ran.cell.program, ran.cell.written, [gone if self.shown else AS_LAST_RUN])
+
+    def worth_of(self, exercise: Exercise) -> float:
+        saved: list[Cell] = []
+        if self.saved_at and not self.shown:
+            with suppress(UnusableInput):
+                saved = cells_of(read(self.saved_at))
+        return worth.of(exercise, [*(self.shown.cells if self.shown else saved), self.running])
 
     def programs(self, prefixes: str) -> dict[str, str]:
         """The current answers whose ids begin so, in the course's order. Commas separate the prefixes."""
