@@ -102,9 +102,9 @@ def check(
     from memclinic.checks import catalogue
     from memclinic.checks.remote.routing import Route
     from memclinic.cli.cases import judge_folder
-    from memclinic.notebook import answers, cases, cells
+    from memclinic.notebook import answers, cases, cells, worth
 
-    work, notes, folders = [], [], list(filter(Path.is_dir, notebooks))
+    work, worths, notes, folders = [], [], [], list(filter(Path.is_dir, notebooks))
     for path in (path for path in notebooks if path not in folders):
         catalogue.load(path.parent)
         written = cells.cells_of(cells.read(path))
@@ -112,14 +112,20 @@ def check(
             raise UnusableInput(f"{path} holds none of the course's exercises.")
         found = answers.work_in(written, list(map(answers.starter_of, exercises)))
         work += [(exercise, found.programs.get(exercise.id)) for exercise in exercises]
+        worths += [worth.of(exercise, written) for exercise in exercises]
         notes += [f"{path}, {note}" for note in found.notes]
         for exercise in exercises:
             notes += cases.behind_notes(exercise, found.programs.get(exercise.id, ""), path)
     route = Route()
     verdicts = [route.judge(*pair).value for pair in tracked(work, "Checking")]
     rows: list[dict[str, Any]] = [
-        {"exercise": v.exercise.id, "verdict": v.status, "points": v.points, "message": v.message}
-        for v in verdicts
+        {
+            "exercise": v.exercise.id,
+            "verdict": v.status,
+            "points": v.points and worth.scaled(v.points, v.exercise, most),
+            "message": v.message,
+        }
+        for v, most in zip(verdicts, worths, strict=True)
     ]
     symptoms = []
     for verdict, own, remarks in (judge_folder(folder, route) for folder in folders):

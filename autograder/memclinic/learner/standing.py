@@ -15,7 +15,7 @@ from memclinic.checks.exercise import Exercise
 from memclinic.checks.remote.routing import Route
 from memclinic.checks.version import version
 from memclinic.learner import folders
-from memclinic.notebook import answers, cases
+from memclinic.notebook import answers, cases, worth
 from memclinic.notebook.screen import SCREEN
 from memclinic.running.build.cache import digest
 
@@ -27,9 +27,9 @@ class Row:
     lesson: str
     exercise: str
     state: str  # passed, failed, not_started or waiting
-    points: int  # what the exercise is worth
+    points: float  # what the exercise is worth
     waits_for: str | None = None
-    earned: int = 0  # a case earns its points bug by bug
+    earned: float = 0  # a case earns its points bug by bug
 
     @property
     def is_to_do(self) -> bool:
@@ -70,7 +70,7 @@ class Standing:
     def summary(self) -> list[str]:
         earned = sum(row.earned for row in self.rows)
         lines = [
-            f"{earned} of {sum(row.points for row in self.rows)} points. {self.what_is_next()}"
+            f"{earned:g} of {sum(row.points for row in self.rows):g} points. {self.what_is_next()}"
         ]
         for need in dict.fromkeys(row.waits_for for row in self.rows if row.waits_for):
             lines.append(f"Waiting for {need}: {sum(row.waits_for == need for row in self.rows)}.")
@@ -140,7 +140,10 @@ def _standing(
             need = route.waits_for(exercise) if state in ("not_started", "not_run") else None
             if need or state == "not_run":
                 state, need = "waiting", need or "a machine that can check it"
-            rows.append(Row(lesson, exercise.id, state, exercise.points, need, earned))
+            most = worth.of(exercise, notebook.cells if notebook else [])
+            rows.append(
+                Row(lesson, exercise.id, state, most, need, worth.scaled(earned, exercise, most))
+            )
     absent = [name for name in lessons if name not in found.lessons | found.damaged]
     if absent and found.lessons and not is_cut:
         notes.append(f"No notebook in this folder holds {', '.join(absent)}.")

@@ -81,7 +81,7 @@ def check(exercise_id: str) -> None:
     if verdict.fault:
         faults = [verdict.run.fault, *(result.fault for result in verdict.results)]
         about["faults"] = [fault.kind for fault in faults if fault]
-    card = cards.of_verdict(verdict, [*routed.notes, *answer.notes])
+    card = cards.of_verdict(verdict, [*routed.notes, *answer.notes], SCREEN.worth_of(exercise))
     display(card.bundle, raw=True, metadata=about | _place(routed))
     if failure := error_for(verdict):
         raise failure

@@ -15,7 +15,7 @@ def of(exercise: Exercise, cells: Iterable[Cell]) -> float:
     for cell in cells:
         if exercise.id in cell.checks:
             if cell.points is not None:
-                return cell.points
+                return plain(cell.points)
             if stated := STATED.search(cell.written):
                 return plain(float(stated[1]))
     return exercise.points
