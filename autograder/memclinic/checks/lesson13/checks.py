@@ -235,7 +235,8 @@ def matches_every_pair(seen: Seen) -> None:
 @pair.check
 def copies_only_what_it_must(seen: Seen) -> None:
     """A view that is fit already is not copied."""
-    needless = [("that is already fit", "left"), ("that is already fit", "right")]
+    fit = ("that is already fit", "made of every second image of a batch")
+    needless = [(kind, name) for kind in fit for name in ("left", "right")]
     for kind, name in [*needless, ("of odd height and width", "left")]:
         expect(
             name not in seen["copied"][kind],
@@ -271,6 +272,7 @@ def leaves_earlier_results_alone(seen: Seen) -> None:
     event = f"A later run of the engine, at line {seen['line']},"
     for name in ("result 1", "result 2", "result 3", "result 4", "odd result"):
         expect_lasting(seen, name, event, seen.draw(name, "result 4", "result after an error"))
+    expect_lasting(seen, "kept result", f"One of the next 300 runs, at line {seen['line']},")
 
 
 @sizes.check

@@ -64,6 +64,7 @@ def pair(answer: ModuleType, stereo: np.ndarray, even: np.ndarray, odd: np.ndarr
     with torch.cuda.stream(torch.cuda.Stream()), trial.following():
         pairs = {
             "that is already fit": torch.tensor(even).cuda(),
+            "made of every second image of a batch": torch.tensor(even.repeat(2, 0)).cuda()[::2],
             "on the host": torch.tensor(even),
             "of float16": torch.tensor(even).cuda().half(),
             "that is channels-last": torch.tensor(even)
@@ -113,6 +114,11 @@ def sizes(answer: ModuleType, features: np.ndarray, even: np.ndarray, odd: np.nd
         probe.value("raised", raised)
         probe.step("passing a good batch after those that were refused")
         probe.record("result after an error", model(torch.tensor(-odd).cuda()))
+        probe.step("passing 300 more batches of one shape, while the first result is kept")
+        results["kept result"], other = model(torch.tensor(odd).cuda()), torch.tensor(-odd).cuda()
+        probe.record("kept result", results["kept result"])
+        for _ in range(300):
+            model(other)
         for name, result in results.items():
             probe.record(f"{name}, later", result)
         probe.value("growth", streams.growth_per_call(lambda: model(torch.tensor(odd).cuda())))

@@ -19,6 +19,9 @@ clinic::Plan attempt(nvinfer1::IBuilder& builder, const std::string& name, const
   nvinfer1::ITensor* features = add(network->addInput("image", nvinfer1::DataType::kFLOAT, image.shape), 0, "backbone", "features");
   add(features, 1, "heatmaps", "heatmaps");
   add(features, 2, "limb_head", "limbs");
+  nvinfer1::ILayer* peaks = network->addTopK(*features, nvinfer1::TopKOperation::kMAX, 1, 1 << 3);
+  peaks->getOutput(0)->setName("heights");
+  peaks->getOutput(1)->setName("columns");
   try {
     return buildEngine(builder, *network, plugin, {{"gain", &gains.values[3], sizeof(float)}}, outputs);
   } catch (const std::runtime_error& error) {
@@ -31,8 +34,8 @@ trial::Plans build() {
   clinic::registerGain();
   std::unique_ptr<nvinfer1::IBuilder> builder(nvinfer1::createInferBuilder(clinic::logger()));
   clinic::require(builder != nullptr, "createInferBuilder");
-  trial::step("asking for the outputs \"scores\" and \"limbs\"");
-  clinic::Plan plan = attempt(*builder, "good", "Gain", {"scores", "limbs"});
+  trial::step("asking for the outputs \"scores\", \"limbs\" and \"columns\"");
+  clinic::Plan plan = attempt(*builder, "good", "Gain", {"scores", "limbs", "columns"});
   trial::step("asking for the outputs \"limbs\" and \"prob\"");
   attempt(*builder, "prob", "Gain", {"limbs", "prob"});
   trial::step("asking for the outputs \"backbone\" and \"scores\"");

@@ -44,6 +44,16 @@ void use(const trial::Plans& plans) {
       trial::text("refusal", error.what());
     }
     infer(model, "after the damaged file");
+
+    doing("reloading the Model when no context can be made, and running it again");
+    trial::number("contexts refused", trial::refusingContexts(model.context().getEngine(), [&] {
+      try {
+        model.reload(plans[1]);
+      } catch (const std::runtime_error& error) {
+        trial::text("no context", error.what());
+      }
+    }));
+    infer(model, "after the missing context");
     doing("destroying the Model");
   }
   trial::number("alive at the end", trial::survivors());

@@ -88,11 +88,13 @@ pose = Exercise(
 @pose.check
 def builds_what_was_asked(seen: Seen) -> None:
     """The engine loads in a new process, and returns just the tensors that were asked for."""
-    tried = 'The outputs "scores" and "limbs" were asked for, and both are tensors of the network.'
+    tried = 'The outputs "scores", "limbs" and "columns" were asked for, and all are tensors of the network.'
     expect("good" not in seen.run.values, f"{tried} It threw: {seen.run.values.get('good')}")
     expect(seen["bytes"], f"{tried} It returned no bytes.")
     outputs = sorted(seen.run.arrays.keys() - {"image"})
-    expect(outputs == ["limbs", "scores"], f"{tried} The engine's outputs are {outputs}.")
+    expect(
+        outputs == ["columns", "limbs", "scores"], f"{tried} The engine's outputs are {outputs}."
+    )
     backbone, heatmaps, limbs, plugin = seen.given["gains"]
     features = seen.given["image"] * backbone
     expect_output(seen, "limbs", features * limbs, tried)
@@ -181,6 +183,12 @@ def survives_a_damaged_file(seen: Seen) -> None:
     wanted, tried = seen.given["x"] * seen.given["gains"][1], "`reload` was given a damaged plan."
     expect_output(seen, "after the damaged file", wanted, tried)
     expect("refusal" in seen.run.values, f"{tried} Nothing was thrown.")
+    tried = "TensorRT could make no context for the new engine, as happens on a full GPU."
+    expect_output(seen, "after the missing context", wanted, tried)
+    expect(
+        not seen["contexts refused"] or "no context" in seen.run.values,
+        f"{tried} Nothing was thrown.",
+    )
 
 
 @reload.check

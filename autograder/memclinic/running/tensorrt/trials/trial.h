@@ -3,6 +3,7 @@
 #pragma once
 #include <clinic/engine.h>
 
+#include <functional>
 #include <string>
 
 namespace trial {
@@ -38,6 +39,8 @@ clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nv
 // something that it made, that is reported as "too early", and the run ends.
 void followDeaths(const clinic::Plan& sample);
 void follow(nvinfer1::IExecutionContext& context);
+// While `work` runs, createExecutionContext returns null, as on a full GPU. Returns how often it did.
+int refusingContexts(const nvinfer1::ICudaEngine& sample, const std::function<void()>& work);
 int survivors();  // the followed contexts and engines that have not been deleted
 
 }  // namespace trial

@@ -14,7 +14,8 @@ T& need(T* pointer, const std::string& what) {
 ITensor* findTensor(INetworkDefinition& network, const std::string& name) {
   for (int i = 0; i < network.getNbLayers(); i++) {
     ILayer* layer = network.getLayer(i);
-    if (name == layer->getOutput(0)->getName()) return layer->getOutput(0);
+    for (int n = 0; n < layer->getNbOutputs(); n++)
+      if (name == layer->getOutput(n)->getName()) return layer->getOutput(n);
   }
   return nullptr;
 }
