@@ -29,6 +29,16 @@ def test_a_wheel_holds_the_whole_course(tmp_path, command):
     assert [row["verdict"] for row in rows] == ["failed", "passed"]
     assert "needs a checkout" in command("workshop", "room", **there).stderr
 
+    for step in (
+        "course fall --lessons 00",
+        "new fall bar",
+        "verify fall",
+        "course fall --lessons 50",
+    ):
+        done = command(*step.split(), **there)
+        assert done.returncode == 0, done.stderr
+    assert (tmp_path / "fall/release/50_bar/50_bar_checks/50-bar/drivers.py").exists()
+
     def support(package):
         files = (path for path in package.rglob("*.*") if "__pycache__" not in path.parts)
         return {path.relative_to(package) for path in files}

@@ -22,6 +22,7 @@ NOT_HERE = (
 class _Loaded:
     exercises: dict[str, Exercise]
     checks: Mapping[str, Path]  # by lesson, the folders that the added ones came from
+    drafts: set[str]  # the ids in a course's exercises/, released or not
 
 
 _loaded: _Loaded | None = None
@@ -46,14 +47,19 @@ def load(folder: Path, checks: Mapping[str, Path] | None = None) -> None:
     global _loaded
     chosen = own.handed_out(folder) if checks is None else checks
     added = {e.id: e for lesson, path in chosen.items() for e in own.read(path, lesson)}
-    unreleased = {path.name for each in own.authored(folder).values() for path in each.glob("*/")}
+    authored = own.authored(folder).items()
+    drafts = {path.name for name, each in authored for path in own.exercise_folders(each, name)}
     # A learner may not have been given every lesson that the limits name.
-    others = None if checks is None else unreleased
-    _loaded = _Loaded(limits.applied(folder / limits.FILE, ours() | added, others), chosen)
+    others = None if checks is None else drafts
+    _loaded = _Loaded(limits.applied(folder / limits.FILE, ours() | added, others), chosen, drafts)
 
 
 def exercises() -> dict[str, Exercise]:
     return _loaded.exercises if _loaded else ours()
+
+
+def is_unreleased(name: str) -> bool:
+    return bool(_loaded and name in _loaded.drafts and name not in _loaded.exercises)
 
 
 def lessons(wanted: list[str] | None = None) -> list[str]:

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+from memclinic import resources
 from memclinic.checks import bundles, limits
 from memclinic.checks.bundles import Bundle
 from memclinic.checks.exercise import Exercise
@@ -36,10 +37,20 @@ def authored(course: Path) -> dict[str, Path]:
     return {path.name: path / "checks" for path in found}
 
 
+def lesson_names(course: Path, wanted: list[str] | None) -> list[str]:
+    """As `resources.lesson_names`. An own lesson may be a draft, so it is chosen only by name."""
+    made = [path.name for path in course.glob(f"source/{LESSON}/")]
+    return resources.lesson_names(wanted, {*authored(course), *made} if wanted else ())
+
+
+def exercise_folders(checks: Path, lesson: str) -> list[Path]:
+    return sorted(checks.glob(f"{lesson[:2]}-*/"), key=str)
+
+
 def read(checks: Path, lesson: str) -> list[Exercise]:
     """The exercises in a folder of checks, in the order in which the lesson poses them."""
     found = []
-    for folder in sorted(checks.glob(f"{lesson[:2]}-*/")):
+    for folder in exercise_folders(checks, lesson):
         try:
             found.append(exercise_of(bundles.read(folder, lesson)))
         except (UnusableInput, OSError) as error:

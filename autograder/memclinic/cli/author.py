@@ -145,16 +145,17 @@ def _course_among(words: list[str]) -> tuple[Path | None, list[str]]:
 
 def _own_lessons(folder: Path, wanted: list[str]) -> tuple[Path, list[str], list[Any]]:
     """Where their sources are, their names, and the proofs that only a course can make."""
-    from memclinic.checks import catalogue, own
+    from memclinic.checks import own
     from memclinic.grading import rehearsal
     from memclinic.grading.layout import Course
 
-    course = Course(folder, drafts=True)
+    course = Course(folder)
     if not (authored := own.authored(course.folder)):
         raise UnusableInput(f"{folder} has no exercise of its own. Start one with `memclinic new`.")
-    names = catalogue.lessons(wanted) if wanted else list(authored)
+    names = own.lesson_names(course.folder, wanted) if wanted else list(authored)
     if ours := [name for name in names if name not in authored]:
         raise UnusableInput(f"{ours[0]} is not one of this course's own: {', '.join(authored)}.")
+    course.load_exercises({name: authored[name] for name in names})
     return course.folder / own.AUTHORED, names, rehearsal.plan(course, names)
 
 

@@ -2,21 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import nbformat
 
 from memclinic import resources, storage
-from memclinic.authoring import links
-from memclinic.checks import catalogue
+from memclinic.checks import catalogue, own
 from memclinic.checks.cases import drawing
 from memclinic.errors import UnusableInput
-from memclinic.grading import faults, release, settings
-from memclinic.grading.layout import CONFIG, COURSE_CODE, Course
+from memclinic.grading import faults, publishing, release, settings, tailoring
+from memclinic.grading.layout import CONFIG, Course
 from memclinic.text import read_source
-
-HINTS = "<details><summary>Hint 1"
-PRACTICE = "**Practice only.** This exercise needs a GPU, and carries no points in this course."
 
 
 def create(
@@ -26,20 +21,31 @@ def create(
     hints: bool = True,
     tell: Callable[[str], None] = print,
 ) -> list[str]:
-    """Add the lessons that the course lacks, and return them. What is there is left as it is."""
+    """Add the lessons that the course lacks, and return them.
+
+    What is there is left as it is, except that the instructor's own lessons and limits are updated.
+    """
     with faults.explained(folder):
         _begin(folder)
         course = Course(folder)
         code = drawing.course_code(course.seed)  # made now, so every copy has the same seed
-        added = [name for name in lessons if not (course.release / name).exists()]
+        authored = [name for name in lessons if name in own.authored(folder)]
+        added = [n for n in lessons if n not in authored and not (course.release / n).exists()]
         for name in added:
             source = course.source / name / f"{name}.ipynb"
             if not source.exists():
-                notebook = nbformat.read(resources.NOTEBOOKS / source.name, 4)
-                notebook.cells = _tailored(notebook.cells, gpu, hints, code)
+                notebook = nbformat.read(catalogue.notebook_of(name), 4)
+                notebook.cells = tailoring.tailored(notebook.cells, gpu, hints, code)
                 storage.write(source, nbformat.writes(notebook) + "\n")
             for note in release.generate(course, name):
                 tell(note)
+        for name in authored:
+            if (notes := publishing.publish(course, name, gpu, hints)) is not None:
+                added.append(name)
+            for note in notes or []:
+                tell(note)
+        if publishing.hand_out_limits(course):
+            tell("Each lesson's release now has the course's limits, for `check()` at home.")
     return added
 
 
@@ -55,21 +61,3 @@ def _begin(folder: Path) -> None:
         if storage.is_full(error):
             raise
         raise UnusableInput(f"Cannot make a course in {folder}: {error.strerror}.") from None
-
-
-def _tailored(cells: list[Any], gpu: bool, hints: bool, code: str) -> list[Any]:
-    kept = []
-    for cell in cells:
-        marks = cell.metadata.get("nbgrader", {})
-        exercise = catalogue.exercises().get(marks.get("grade_id", "").removesuffix("-answer"))
-        if exercise and "gpu" in exercise.needs and not gpu:
-            cell.metadata = nbformat.NotebookNode()
-            if marks["solution"]:
-                kept.append(nbformat.v4.new_markdown_cell(PRACTICE, id=f"{exercise.id}-practice"))
-        if cell.cell_type == "code":
-            cell.source = COURSE_CODE.sub(f'COURSE = "{code}"', cell.source)
-        if cell.id == links.CELL_ID:  # an assignment is handed out alone
-            continue
-        if hints or not cell.source.startswith(HINTS):
-            kept.append(cell)
-    return kept

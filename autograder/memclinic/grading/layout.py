@@ -26,7 +26,7 @@ COURSE_CODE = re.compile(r"""^COURSE *= *["']([^"'\n]*)["']""", re.M)
 
 
 class Course:
-    def __init__(self, folder: Path, config: Any = None, *, drafts: bool = False) -> None:
+    def __init__(self, folder: Path, config: Any = None) -> None:
         self.folder = folder.resolve()
         self.config = _read_config(self.folder) if config is None else config
         self.places = CourseDirectory(config=self.config, root=str(self.folder))
@@ -40,11 +40,11 @@ class Course:
         self.state = self.folder / storage.FOLDER
         self.outcomes = self.state / "outcomes"
         self._templates: dict[str, Any] = {}
-        self.load_exercises(own.authored(self.folder) if drafts else {})
+        self.load_exercises({})
 
     def load_exercises(self, drafts: Mapping[str, Path]) -> None:
         """Make the catalogue this course's. Its own lessons count as last released, except `drafts`."""
-        folders = (sorted(root.glob(f"{own.LESSON}/")) for root in (self.release, self.source))
+        folders = (sorted(root.glob(f"{own.LESSON}/")) for root in (self.source, self.release))
         found = (own.handed_out(folder) for each in folders for folder in each)
         released = {name: path for each in found for name, path in each.items()}
         catalogue.load(self.folder, released | dict(drafts))

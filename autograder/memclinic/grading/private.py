@@ -14,6 +14,8 @@ def read(folder: Path) -> dict[str, str]:
     """Each exercise's file, as text that can be sent to a worker."""
     texts = {}
     for path in sorted(folder.glob("[!.]*.py")):
+        if catalogue.is_unreleased(path.stem):
+            continue
         try:
             catalogue.find(path.stem)
             texts[path.stem] = read_source(path)

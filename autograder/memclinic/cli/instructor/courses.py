@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from memclinic import resources
 from memclinic.cli.instructor.shared import (
     CourseFolder,
     Lessons,
@@ -30,13 +29,14 @@ def course(
     ] = None,
 ) -> None:
     """Make a standard nbgrader course in DIR, or add lessons, a roster or an exchange to one."""
+    from memclinic.checks import own
     from memclinic.grading import roster, settings
     from memclinic.grading.course import create
 
     listed = roster.read(people) if people else []
     settings.check(folder, exchange, course_id)
     no_lessons = (people or exchange or course_id) and not lessons and (folder / "release").is_dir()
-    names = [] if no_lessons else resources.lesson_names(lesson_list(lessons))
+    names = [] if no_lessons else own.lesson_names(folder, lesson_list(lessons))
     added = create(folder, names, gpu, hints, say)
     with open_course(folder) as opened:
         if listed:

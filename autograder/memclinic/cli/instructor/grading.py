@@ -41,7 +41,7 @@ def grade(
 ) -> None:
     """Grade into the gradebook, and write feedback and a summary. Exit 1 if the runner failed."""
     from memclinic.checks import catalogue
-    from memclinic.grading import batch, marking, runners
+    from memclinic.grading import batch, marking, publishing, runners
     from memclinic.grading.summary import Summary
     from memclinic.grading.worker import Isolation
 
@@ -57,6 +57,8 @@ def grade(
             raise UnusableInput(
                 f"{course.submitted} holds no submissions. Run `memclinic collect`."
             )
+        for note in publishing.unreleased(course):
+            say(note)
         isolation = Isolation(sandbox, (course.folder,))
         runner = (
             runners.Cluster(isolation, scheduler) if scheduler else runners.Local(isolation, jobs)
