@@ -109,6 +109,8 @@ def check(
         catalogue.load(path.parent)
         written = cells.cells_of(cells.read(path))
         if not (exercises := answers.exercises_in(written)):
+            for name in filter(None, (cell.exercise for cell in written)):
+                catalogue.find(name)  # which says why it is unknown
             raise UnusableInput(f"{path} holds none of the course's exercises.")
         found = answers.work_in(written, list(map(answers.starter_of, exercises)))
         work += [(exercise, found.programs.get(exercise.id)) for exercise in exercises]
