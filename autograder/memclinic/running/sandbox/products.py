@@ -8,13 +8,14 @@ from memclinic.running.build import builds, extensions, interop, tensorrt
 from memclinic.running.commands import gpu
 from memclinic.running.programs import Program
 
+GUARDS_A_COMMAND = re.compile(r"memclinic\W{1,9}run\b|--memclinic")
 BUILDS_SOURCES = re.compile(r"\.(c|cc|cpp|cxx|cu)\b")
 
 
 def prepare(program: Program) -> None:
+    if not program.driver and not machine.lacking(["compiler", *program.needs]):
+        _for_commands(program)
     if program.language == terminal.LANGUAGE:
-        if not machine.lacking(["compiler", *program.needs]):
-            _for_commands(program)
         return
     to_build, _ = programs.needs_of(program)
     if machine.lacking(to_build):
@@ -31,10 +32,10 @@ def prepare(program: Program) -> None:
 
 
 def _for_commands(program: Program) -> None:
-    """What `memclinic run` and `pytest --memclinic` load, if the commands or their files name them."""
+    """What `memclinic run` and `pytest --memclinic` load, if the program or its files name them."""
     files = [file.content.decode(errors="replace") for file in (program.files or {}).values()]
     text = "\n".join([program.source, *files])
-    calls = [line for line in text.replace("\\\n", " ").splitlines() if "memclinic" in line]
+    calls = list(filter(GUARDS_A_COMMAND.search, text.replace("\\\n", " ").splitlines()))
     if not calls:
         return
     builds.command_library()
