@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ from pydantic import ValidationError
 
 from memclinic.checks.remote import transport, wire
 from memclinic.checks.remote.connections import Connection as Connection
-from memclinic.checks.remote.transport import Link
+from memclinic.checks.remote.transport import Exchange, Link
 from memclinic.checks.version import version
 from memclinic.errors import Unavailable as Unavailable
 from memclinic.errors import UnusableInput
@@ -51,8 +50,9 @@ def ask(
     """
     body, deadline = request.model_dump_json().encode(), time.monotonic() + patience
     with closing(Link(connection, learner)) as link:
-        posted = link.start("POST", "jobs", body)
+        posted = Exchange()  # made first, so that no interrupt can lose the job's id
         try:
+            link.start("POST", "jobs", body, into=posted)
             allowed = transport.LONGEST_SECONDS + len(body) / transport.SLOWEST_UPLOAD
             job = link.finish(posted, wire.Job, min(allowed, patience))
             while job.state != "done":
@@ -94,7 +94,7 @@ def _poll(link: Link, job: wire.Job, held: int, left: float) -> wire.Job:
     return latest
 
 
-def _cancel(link: Link, posted: "Future[tuple[int, bytes]]") -> None:
+def _cancel(link: Link, posted: Exchange) -> None:
     """If this does not arrive, the runner cancels the job when nobody asks about it any more."""
     with suppress(Unavailable):
         job = link.finish(posted, wire.Job, CANCEL_SECONDS)

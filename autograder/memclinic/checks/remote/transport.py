@@ -3,10 +3,8 @@
 import ssl
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import cache
-from typing import TypeVar
 
 import httpx
 
@@ -29,21 +27,7 @@ REFUSALS = {
 }
 OF_ONE_REQUEST = (404, 409, 413, 422)
 
-Value = TypeVar("Value")
-
-
-def in_background(function: Callable[[], Value]) -> "Future[Value]":
-    """No timeout ends a look-up of a name, and on Windows no interrupt ends a read."""
-    future: Future[Value] = Future()
-
-    def call() -> None:
-        try:
-            future.set_result(function())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=call, daemon=True).start()
-    return future
+Exchange = Future[tuple[int, bytes]]  # the status and the body of a reply
 
 
 @cache
@@ -82,25 +66,43 @@ class Link:
         return Unavailable(f"The runner at {self.url} {what}", lasting=lasting, passing=passing)
 
     def start(
-        self, method: str, path: str, body: bytes = b"", held: float = 0
-    ) -> "Future[tuple[int, bytes]]":
-        """`held` is how many seconds the runner was asked to wait before it replies."""
+        self,
+        method: str,
+        path: str,
+        body: bytes = b"",
+        held: float = 0,
+        into: Exchange | None = None,
+    ) -> Exchange:
+        """`held` is how many seconds the runner was asked to wait before it replies.
+
+        It takes a thread, because no timeout ends the look-up of a name, and on Windows no
+        interrupt ends a read.
+        """
+        exchange = into or Exchange()
         timeout = httpx.Timeout(held + SILENT_SECONDS, connect=CONNECT_SECONDS)
 
-        def exchange() -> tuple[int, bytes]:
-            content = bytearray()
-            with self._http.stream(method, path, content=body or None, timeout=timeout) as reply:
-                for part in reply.iter_raw():
-                    content += part
-                    if len(content) > wire.MOST_REPLY_BYTES:
-                        raise self.failure("sent a reply that is far too large.")
-                return reply.status_code, bytes(content)
+        def call() -> None:
+            try:
+                with self._http.stream(
+                    method, path, content=body or None, timeout=timeout
+                ) as reply:
+                    content = self._body(reply)
+                exchange.set_result((reply.status_code, content))
+            except Exception as error:
+                exchange.set_exception(error)
 
-        return in_background(exchange)
+        threading.Thread(target=call, daemon=True).start()
+        return exchange
 
-    def finish(
-        self, exchange: "Future[tuple[int, bytes]]", form: type[wire.AnyForm], seconds: float
-    ) -> wire.AnyForm:
+    def _body(self, reply: httpx.Response) -> bytes:
+        content = bytearray()
+        for part in reply.iter_raw():
+            content += part
+            if len(content) > wire.MOST_REPLY_BYTES:
+                raise self.failure("sent a reply that is far too large.")
+        return bytes(content)
+
+    def finish(self, exchange: Exchange, form: type[wire.AnyForm], seconds: float) -> wire.AnyForm:
         deadline = time.monotonic() + seconds
         while not wait([exchange], 0.1).done:
             if time.monotonic() > deadline:
