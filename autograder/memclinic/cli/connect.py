@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from memclinic.checks.remote import connections
-from memclinic.checks.remote.connections import RUNNER, TOKEN, Connection
 from memclinic.errors import Unavailable, UnusableInput
 from memclinic.text import read_source
 
 if TYPE_CHECKING:
+    from memclinic.checks.remote.connections import Connection
     from memclinic.checks.remote.wire import About
 
 
@@ -39,16 +38,20 @@ def connect(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Use the runner at URL for whatever this machine cannot run. With no URL, show the one in use."""
+    from memclinic.checks.remote import connections
+
     if forget and url or not url and (token_file or ca or plain_http or every_check):
         raise UnusableInput("--forget goes without a URL, and the other options go with one.")
     if forget:
         print("The runner is forgotten." if connections.forget() else "No runner was remembered.")
         if connections.named().lower() not in ("", connections.NONE):
-            print(f"{RUNNER} still names one. Unset it too.", file=sys.stderr)
+            print(f"{connections.RUNNER} still names one. Unset it too.", file=sys.stderr)
     elif url:
         authority = connections.read_ca(ca) if ca else ""
         _join(
-            Connection(connections.address(url), "", authority, plain_http, every_check),
+            connections.Connection(
+                connections.address(url), "", authority, plain_http, every_check
+            ),
             token_file,
             as_json,
         )
@@ -56,8 +59,8 @@ def connect(
         _show(as_json)
 
 
-def _join(wanted: Connection, token_file: Path | None, as_json: bool) -> None:
-    from memclinic.checks.remote import client
+def _join(wanted: "Connection", token_file: Path | None, as_json: bool) -> None:
+    from memclinic.checks.remote import client, connections
 
     wanted.refuse_plain_http()
     connection = replace(wanted, token=_token(wanted.url, token_file)).checked()
@@ -70,10 +73,15 @@ def _join(wanted: Connection, token_file: Path | None, as_json: bool) -> None:
     if not as_json:
         print("Notebooks that are open use it from their next cell.")
     if connections.named() and not _is_named(connection.url):
-        print(f"{RUNNER} is set, and goes before this connection. Unset it.", file=sys.stderr)
+        print(
+            f"{connections.RUNNER} is set, and goes before this connection. Unset it.",
+            file=sys.stderr,
+        )
 
 
 def _is_named(url: str) -> bool:
+    from memclinic.checks.remote import connections
+
     try:
         return connections.address(connections.named()) == url
     except UnusableInput:
@@ -81,12 +89,14 @@ def _is_named(url: str) -> bool:
 
 
 def _token(url: str, token_file: Path | None) -> str:
+    from memclinic.checks.remote.connections import TOKEN, named
+
     if token_file:
         try:
             return read_source(token_file)
         except OSError as error:
             raise UnusableInput(f"Cannot read {token_file}: {error.strerror}.") from None
-    if os.environ.get(TOKEN) and (not connections.named() or _is_named(url)):
+    if os.environ.get(TOKEN) and (not named() or _is_named(url)):
         return os.environ[TOKEN]
     try:
         token = getpass.getpass("Token or join code: ") if sys.stdin.isatty() else input()
@@ -100,7 +110,7 @@ def _token(url: str, token_file: Path | None) -> str:
 
 
 def _show(as_json: bool) -> None:
-    from memclinic.checks.remote import client
+    from memclinic.checks.remote import client, connections
 
     if not (connection := connections.current()):
         print("null" if as_json else "No runner is connected. To use one: memclinic connect URL")
@@ -112,8 +122,10 @@ def _show(as_json: bool) -> None:
         raise Exit(1) from None
 
 
-def _describe(connection: Connection, about: "About | None", problem: str, as_json: bool) -> None:
-    source = RUNNER if _is_named(connection.url) else str(connections.record())
+def _describe(connection: "Connection", about: "About | None", problem: str, as_json: bool) -> None:
+    from memclinic.checks.remote import connections
+
+    source = connections.RUNNER if _is_named(connection.url) else str(connections.record())
     if as_json:
         facts = {"url": connection.url, "from": source, "every_check": connection.every_check}
         runner = about and about.model_dump()
@@ -126,7 +138,7 @@ def _describe(connection: Connection, about: "About | None", problem: str, as_js
         print(f"{what} this machine cannot run{',' * connection.every_check} goes there.")
     else:
         print(problem)
-    if source == RUNNER:
-        print(f"The connection comes from {RUNNER}.")
+    if source == connections.RUNNER:
+        print(f"The connection comes from {connections.RUNNER}.")
     else:
         print(f"The connection is kept in {source}. `memclinic connect --forget` removes it.")

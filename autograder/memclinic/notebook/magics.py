@@ -23,7 +23,7 @@ from memclinic.notebook.screen import SCREEN, notebook_path
 from memclinic.running import machine, programs, terminal
 
 VALIDATING = "NBGRADER_VALIDATING"
-VALIDATE_SECONDS = 25  # by default, nbgrader's Validate fails a cell that takes 30
+VALIDATE_SECONDS = 20  # by default, nbgrader's Validate fails a cell that takes 30
 
 
 class _Brief(Exception):
