@@ -1,6 +1,5 @@
 """The few judgements that many checks share, and the inputs that they start from."""
 
-import cv2
 import numpy as np
 
 from memclinic.checks.exercise import Failure, Seen
@@ -23,6 +22,8 @@ def noise(rng: np.random.Generator, *shape: int) -> np.ndarray:
 
 def card(rng: np.random.Generator) -> np.ndarray:
     """The test card in BGR, with enough noise that no stored answer can match it."""
+    import cv2  # slow to import, and most verdicts need none of it
+
     clean = np.asarray(cv2.imread(data_path("test_card.png")), np.int16)
     return (clean + rng.integers(-8, 9, clean.shape)).clip(1, 254).astype(np.uint8)
 

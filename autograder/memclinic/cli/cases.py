@@ -83,7 +83,6 @@ def _print_markdown(text: str) -> None:
 def judge_folder(place: Path, route: "Route") -> tuple["Verdict", list[dict[str, Any]], list[str]]:
     """The verdict, its rows, and notes for the learner."""
     from memclinic.checks.cases import folders, judging
-    from memclinic.learner import cases
 
     drawn = folders.find(place)
     verdict = route.judge_case(drawn.case, folders.read(drawn.folder)).value
@@ -103,7 +102,11 @@ def judge_folder(place: Path, route: "Route") -> tuple["Verdict", list[dict[str,
         row.update(
             verdict="failed" if result.fault else "passed", points=result.points, message=message
         )
-    notes = cases.unpacked_in(drawn)
+    notes = []
+    if drawn.owner:  # a lesson drew it. Only then is it worth importing the readers of notebooks
+        from memclinic.learner import cases
+
+        notes = cases.unpacked_in(drawn)
     if any(result.account for result in verdict.results):
         command = f"memclinic account {quoted(place)}"
         notes.insert(0, f"To read how an expert would have found what you fixed: {command}")

@@ -4,13 +4,17 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
 from memclinic import storage
 from memclinic.cli.output import Json, print_rows, tracked
 from memclinic.errors import RunnerFault, UnusableInput
+
+if TYPE_CHECKING:
+    from memclinic.checks.remote.routing import Route
+    from memclinic.checks.verdicts import Verdict
 
 
 def lab(
@@ -99,36 +103,12 @@ def check(
     notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK_OR_DIR...")], as_json: Json = False
 ) -> None:
     """Judge the answers in saved notebooks, or the case in a folder. Exit 1 if any failed."""
-    from memclinic.checks import catalogue
     from memclinic.checks.remote.routing import Route
     from memclinic.cli.cases import judge_folder
-    from memclinic.notebook import answers, cases, cells, worth
 
-    work, worths, notes, folders = [], [], [], list(filter(Path.is_dir, notebooks))
-    for path in (path for path in notebooks if path not in folders):
-        catalogue.load(path.parent)
-        written = cells.cells_of(cells.read(path))
-        if not (exercises := answers.exercises_in(written)):
-            for name in filter(None, (cell.exercise for cell in written)):
-                catalogue.find(name)  # which says why it is unknown
-            raise UnusableInput(f"{path} holds none of the course's exercises.")
-        found = answers.work_in(written, list(map(answers.starter_of, exercises)))
-        work += [(exercise, found.programs.get(exercise.id)) for exercise in exercises]
-        worths += [worth.of(exercise, written) for exercise in exercises]
-        notes += [f"{path}, {note}" for note in found.notes]
-        for exercise in exercises:
-            notes += cases.behind_notes(exercise, found.programs.get(exercise.id, ""), path)
-    route = Route()
-    verdicts = [route.judge(*pair).value for pair in tracked(work, "Checking")]
-    rows: list[dict[str, Any]] = [
-        {
-            "exercise": v.exercise.id,
-            "verdict": v.status,
-            "points": v.points and worth.scaled(v.points, v.exercise, most),
-            "message": v.message,
-        }
-        for v, most in zip(verdicts, worths, strict=True)
-    ]
+    route, folders = Route(), list(filter(Path.is_dir, notebooks))
+    files = [path for path in notebooks if path not in folders]
+    verdicts, rows, notes = _judge_notebooks(files, route) if files else ([], [], [])
     symptoms = []
     for verdict, own, remarks in (judge_folder(folder, route) for folder in folders):
         verdicts.append(verdict)
@@ -141,6 +121,39 @@ def check(
     if any(verdict.broken for verdict in verdicts):
         raise RunnerFault("One of the course's own checks is broken. Its row says which.")
     raise Exit(int(any(verdict.status == "failed" for verdict in verdicts)))
+
+
+def _judge_notebooks(
+    paths: list[Path], route: "Route"
+) -> tuple[list["Verdict"], list[dict[str, Any]], list[str]]:
+    from memclinic.checks import catalogue
+    from memclinic.notebook import answers, cases, cells, worth
+
+    work, worths, notes = [], [], []
+    for path in paths:
+        catalogue.load(path.parent)
+        written = cells.cells_of(cells.read(path))
+        if not (exercises := answers.exercises_in(written)):
+            for name in filter(None, (cell.exercise for cell in written)):
+                catalogue.find(name)  # which says why it is unknown
+            raise UnusableInput(f"{path} holds none of the course's exercises.")
+        found = answers.work_in(written, list(map(answers.starter_of, exercises)))
+        work += [(exercise, found.programs.get(exercise.id)) for exercise in exercises]
+        worths += [worth.of(exercise, written) for exercise in exercises]
+        notes += [f"{path}, {note}" for note in found.notes]
+        for exercise in exercises:
+            notes += cases.behind_notes(exercise, found.programs.get(exercise.id, ""), path)
+    verdicts = [route.judge(*pair).value for pair in tracked(work, "Checking")]
+    rows: list[dict[str, Any]] = [
+        {
+            "exercise": v.exercise.id,
+            "verdict": v.status,
+            "points": v.points and worth.scaled(v.points, v.exercise, most),
+            "message": v.message,
+        }
+        for v, most in zip(verdicts, worths, strict=True)
+    ]
+    return verdicts, rows, notes
 
 
 def list_exercises(as_json: Json = False) -> None:

@@ -7,10 +7,10 @@ from memclinic.notebook import cases
 
 
 def unpacked_in(drawn: Drawn) -> list[str]:
-    """A warning, if a lesson drew the case and its notebook is behind the folder."""
+    """A warning, if the notebook of the lesson that drew the case is behind the folder."""
     exercise, folder = bank.project(drawn.case.project).exercise, drawn.folder.resolve()
     beside = folder.parent.parent
-    if not drawn.owner or cases.folder_of(exercise, beside) != folder:
+    if cases.folder_of(exercise, beside) != folder:
         return []
     if not (notebook := folders.contents(beside).lessons.get(exercise.lesson)):
         return []

@@ -81,6 +81,7 @@ class Project:
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     constants: Mapping[str, Constant] = field(default_factory=dict)
     limits: Limits | None = None  # for each process
+    imports: tuple[str, ...] = ()  # slow ones that its checks need, done while the project runs
     bank: int = 1  # the first bank that holds it
     scenarios: dict[str, Scenario] = field(default_factory=dict)
     name: str = ""  # filled in from its folder

@@ -2,7 +2,9 @@
 
 import difflib
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -64,7 +66,9 @@ def judge(
         limits=exercise.limits(project.limits or default_limits(project.language, project.needs)),
         project=Sources(packing.sources(files), driver, processes, project.builder),
     )
-    run = canaries.run(program, execute or programs.run)
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.map(import_module, project.imports)
+        run = canaries.run(program, execute or programs.run)
     if run.fault or run.not_run:
         return Verdict(exercise, run=run, not_run=run.not_run)
 

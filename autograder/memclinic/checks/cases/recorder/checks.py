@@ -15,6 +15,7 @@ PROJECT = Project(
     language="cpp",
     needs=("compiler", "opencv"),
     builder="memclinic.running.build.multifile",
+    imports=("cv2",),
     names={
         "camrec": ("camrec", "yardcam", "recbox", "nvr", "watchtower", "gatecam", "lookout"),
         "ClipReader": ("ClipReader", "ClipPlayer", "Playback", "ClipSource"),

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from memclinic.checks.exercise import Failure, Seen
@@ -94,6 +93,8 @@ def _outcome(seen: Seen, n: int) -> Outcome:
 
 def expect_pictures(ran: Outcome, wanted: dict[str, np.ndarray], tolerance: int = 0) -> None:
     """These files, and no others in their folder."""
+    import cv2
+
     for path, right in wanted.items():
         expect(path in ran.files, f"{ran.tried} It did not write {path}.")
         got = cv2.imdecode(ran.files[path], cv2.IMREAD_COLOR) if ran.files[path].size else None

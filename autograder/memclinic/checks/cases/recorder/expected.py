@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-import cv2
 import numpy as np
 
 from memclinic.checks.cases.bank import Variant
@@ -59,6 +58,8 @@ def meter(ran: Outcome, variant: Variant) -> None:
 
 
 def focus(ran: Outcome, variant: Variant) -> None:
+    import cv2
+
     edges = [cv2.Laplacian(frame[..., 1].copy(), cv2.CV_64F) for frame in ran.frames]
     expect_lines(ran, np.array([[plane.std(ddof=1)] for plane in edges]), 1e-3)
 
@@ -88,6 +89,8 @@ def finish(ran: Outcome, variant: Variant) -> None:
 
 
 def sheet(ran: Outcome, variant: Variant) -> None:
+    import cv2
+
     height, width, gap = ran.frames.shape[1] // 5, ran.frames.shape[2] // 5, 2
     shape = (gap + 3 * (height + gap), gap + 4 * (width + gap), 3)
     page = np.full(shape, variant["paper"], np.uint8)
