@@ -137,6 +137,7 @@ def _invitation(
 def _report(steps: list[Future[list[str]]]) -> None:
     if steps:
         print("Warming up. The first time, this takes some minutes.", flush=True)
+    told: set[str] = set()
     for step in steps:
         if step.cancelled():
             return
@@ -144,8 +145,9 @@ def _report(steps: list[Future[list[str]]]) -> None:
             problems = step.result()
         except Exception as error:
             problems = [f"A step of warming up failed. {error}"]
-        for problem in problems:
+        for problem in sorted(set(problems) - told):
             print(problem, flush=True)
+        told.update(problems)
     print("Ready.", flush=True)
 
 

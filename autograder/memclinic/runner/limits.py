@@ -25,6 +25,7 @@ class Limits:
     nesting: int = 16
     values: int = 20_000  # in one request
     program_seconds: float = 300  # that `%%isolated --seconds` may ask for
+    job_seconds: float = 600  # from its start, with its builds and its waits for a core
     upload_seconds: float = 60
     silence_seconds: float = 15  # of a connection that should be sending
     wait_seconds: float = 25  # of one poll

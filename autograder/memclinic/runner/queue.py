@@ -45,7 +45,7 @@ class Ticket:
     result: bytes = b"null"
     collected: bool = False
     id: str = field(default_factory=lambda: secrets.token_urlsafe(16))
-    made: float = field(default_factory=time.monotonic)
+    since: float = field(default_factory=time.monotonic)  # when it came, and then when it began
     touched: float = field(default_factory=time.monotonic)  # when it was asked about, or done
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -66,7 +66,7 @@ class Queue:
         self._messenger = ThreadPoolExecutor(4)  # for calls that wait for a cluster
 
     def state(self) -> dict[str, float]:
-        waited = time.monotonic() - self._waiting[0].made if self._waiting else 0
+        waited = time.monotonic() - self._waiting[0].since if self._waiting else 0
         return {
             "queued": len(self._waiting),
             "running": len(self._running),
@@ -143,6 +143,11 @@ class Queue:
                     self.cancel(ticket, "It was cancelled, because nobody was waiting for it.")
                 elif ticket.state == "done" and quiet > self._limits.kept_seconds:
                     self._tickets.pop(ticket.id, None)
+            for ticket in self._running:
+                if time.monotonic() - ticket.since > (most := self._limits.job_seconds):
+                    self.cancel(
+                        ticket, f"It was stopped at the runner's limit of {most:g} seconds."
+                    )
             for ticket in [*self._waiting, *self._running]:
                 if self._workers.deserted(ticket.on_gpu):
                     self.cancel(ticket, NO_WORKER)
@@ -194,7 +199,7 @@ class Queue:
             assert ticket.order
             self._waiting.remove(ticket)
             self._turns.serve(ticket.lane)
-            ticket.state = "running"
+            ticket.state, ticket.since = "running", time.monotonic()
             self._running[ticket] = asyncio.create_task(self._carry_out(ticket, ticket.order))
             self._running[ticket].add_done_callback(partial(self._release, ticket))
 

@@ -15,6 +15,7 @@ from memclinic.grading.stations import Isolation
 from memclinic.memory.pictures import draw
 from memclinic.running import editions, machine
 from memclinic.running.programs import Execute, Program
+from memclinic.running.sandbox import gpu_memory
 
 
 def begin(workers: Runner) -> list[Future[list[str]]]:
@@ -32,7 +33,7 @@ def begin(workers: Runner) -> list[Future[list[str]]]:
 
 def _start_sandbox(isolation: Isolation) -> list[str]:
     stations.start(isolation)
-    return []
+    return [caveat] if (caveat := gpu_memory.caveat()) else []
 
 
 def _build() -> list[str]:
