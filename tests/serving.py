@@ -1,8 +1,10 @@
 """A real runner on a free port of loopback, in a thread of this process."""
 
 import secrets
+import ssl
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
@@ -11,11 +13,14 @@ from memclinic.checks.remote import wire
 from memclinic.checks.version import version
 from memclinic.grading import runners
 from memclinic.grading.stations import Isolation
+from memclinic.runner.courses import Served
 from memclinic.runner.limits import Limits
 from memclinic.runner.server import Endpoint, Server
 from memclinic.runner.service import Service
+from memclinic.runner.tasks import Reply
 from memclinic.runner.tokens import Store
 
+NO_ONE = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # made once, as httpx is slow to make its own
 _issued = {}
 
 
@@ -26,8 +31,6 @@ def serving(folder, course=None, *, jobs=1, endpoint=None, workers=None, **limit
     Gives .url, .port, .token (the join code), .presenter, .grader, .store, .service and .stop().
     To restart, stop it and serve the same folder at `Endpoint(port=port)`: the tokens still work.
     """
-    from memclinic.runner.courses import Served
-
     endpoint, store = endpoint or Endpoint(), Store(folder)
     if not store.holders():
         _issued[store.folder] = [store.issue(role) for role in ("room", "presenter", "grader")]
@@ -60,7 +63,7 @@ def serving(folder, course=None, *, jobs=1, endpoint=None, workers=None, **limit
 class Caller:
     """One learner, who speaks HTTP to a runner without our client."""
 
-    def __init__(self, runner, token=None, learner=None, headers=None, verify=False):
+    def __init__(self, runner, token=None, learner=None, headers=None, verify=NO_ONE):
         own = {
             "Authorization": f"Bearer {token or runner.token}",
             wire.LEARNER_HEADER: learner or secrets.token_hex(8),
@@ -97,3 +100,31 @@ def until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+class HeldWorkers(runners.Local):
+    """Workers that run nothing. A test sees what they were given, and says when each job ends."""
+
+    def __init__(self, jobs=1, gpu_jobs=1):
+        super().__init__(Isolation(sandboxed=False, jobs_per_gpu=gpu_jobs), jobs)
+        self.begun, self.cancelled, self._futures = [], [], {}
+
+    def takes_gpu(self, needs):
+        return "gpu" in needs
+
+    def call(self, task, on_gpu=False, place=""):
+        ticket = task.args[-1]
+        future = self._futures[ticket] = Future()
+        self.begun.append(ticket)
+        return future
+
+    def cancel(self, ticket):
+        self.cancelled.append(ticket)
+        self._futures[ticket].set_result(None)
+
+    def finish(self, ticket, result=None):
+        until(lambda: ticket in self._futures)
+        if isinstance(result, Exception):
+            self._futures[ticket].set_exception(result)
+        else:
+            self._futures[ticket].set_result(Reply.of(result or wire.RunResult(output=[ticket])))

@@ -127,6 +127,9 @@ def _invitation(
         lines.append(f"Presenter:  {url}/board, with the same token as before")
     else:
         lines.append(f"Presenter:  {url}/board#{store.issue('presenter')}")
+    lines.append(
+        "            It counts all of a learner's checks if they connect with --every-check."
+    )
     if not endpoint.is_public():
         port = url.rpartition(":")[2]
         tunnel = f"ssh -N -L {port}:{url.partition('//')[2]} USER@THIS-HOST"

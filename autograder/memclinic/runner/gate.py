@@ -69,7 +69,7 @@ class Gate:
         except UnusableInput as error:
             log.error("%s", error)
             raise Refusal(503, "unavailable", "The runner cannot read its tokens.") from None
-        message = "The runner does not know this token. It may be mistyped, or have been revoked."
+        message = "The token may be mistyped, or may have been revoked."
         if wait := self._guesses.spend(address):
             message += " Too many wrong tokens have come from your address."
             refusal = Refusal(429, "too-many-guesses", message, wait)

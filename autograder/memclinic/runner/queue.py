@@ -111,7 +111,9 @@ class Queue:
     def find(self, caller: Caller, name: str) -> Ticket:
         ticket = self._tickets.get(name)
         if not ticket or ticket.owner.key != caller.key:
-            message = "The runner does not know this job. It may have been restarted."
+            message = (
+                f"You have no such job. A result is kept for {self._limits.kept_seconds:g} seconds."
+            )
             raise Refusal(404, "unknown-job", message)
         return ticket
 

@@ -59,7 +59,7 @@ def environment() -> dict[str, str]:
 
 
 def arguments(private: Iterable[Path]) -> list[str]:
-    """bubblewrap's file system. `private` folders stay hidden even inside one that is shown."""
+    """bubblewrap's file system. `private` folders and files stay hidden even inside a shown folder."""
     links = [Path(name) for name in SYSTEM if os.path.islink(name)]
     wanted = _wanted()
     hidden = {path.resolve() for path in (*private, resources.ROOT, store.root())}
@@ -86,6 +86,8 @@ def arguments(private: Iterable[Path]) -> list[str]:
             folder for folder in hidden if folder.is_relative_to(real) and os.path.isdir(folder)
         ]
         masks += [path / folder.relative_to(real) for folder in inside]
+        files = [file for file in hidden if file.is_relative_to(real) and os.path.isfile(file)]
+        steps += [(path / file.relative_to(real), ["--ro-bind", os.devnull]) for file in files]
     masks = _outermost(set(masks) - set(writable()), shown)
     steps += [(mask, ["--tmpfs"]) for mask in masks]
     steps.sort(key=lambda step: len(step[0].parts))
