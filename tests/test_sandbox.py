@@ -150,7 +150,7 @@ def test_workers_share_memory_under_the_filter(inside):
 
 def test_a_reply_can_hold_nothing_to_call():
     with pytest.raises(pickle.UnpicklingError):
-        box._Reply(BytesIO(pickle.dumps(print))).load()
+        box.Reply(BytesIO(pickle.dumps(print))).load()
 
 
 @pytest.mark.needs("gpu")

@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from memclinic.checks.remote import wire
-from memclinic.runner import bodies, orders
+from memclinic.runner import board, bodies, orders
 from memclinic.runner.limits import SMALL_BYTES, Refusal
 from memclinic.runner.queue import TICK_SECONDS, Ticket
 from memclinic.runner.service import Service
@@ -78,6 +78,7 @@ def create(service: Service) -> FastAPI:
         queue.cancel(queue.find(gate.identify(request, *SENDERS), name))
         return JSONResponse(wire.Job(id=name, state="done").model_dump())
 
+    board.attach(app, service)
     return app
 
 

@@ -85,4 +85,6 @@ def in_words(exercise: Exercise, reason: str) -> str:
     for check in exercise.checks:
         if check.__name__ == reason:
             return f"Fails “{' '.join((check.__doc__ or reason).split()).removesuffix('.')}”"
-    return WORDS.get(reason, "Still shows a symptom" if exercise.project else "Fails in another way")
+    return WORDS.get(
+        reason, "Still shows a symptom" if exercise.project else "Fails in another way"
+    )

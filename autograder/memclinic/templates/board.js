@@ -2,7 +2,7 @@
 const ON_SCREEN = 8, POLL_MS = 1000, PATIENCE_MS = 4000;
 const $ = (selector, within = document) => within.querySelector(selector);
 const clock = (date) => date.toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
-const learners = (count) => `${count} ${count === 1 ? "learner" : "learners"}`;
+const learners = (count) => `${count}\u00a0${count === 1 ? "learner" : "learners"}`;
 let heardAt = null, shownRows = "";
 
 // The room can read the address bar, so the token leaves it at once.
@@ -43,7 +43,7 @@ function show({ since, queue, exercises }) {
   if (JSON.stringify(rows) !== shownRows) $("tbody").replaceChildren(...rows.map(rowOf));
   shownRows = JSON.stringify(rows);
   const below = rows.length - ON_SCREEN;
-  $("#more").textContent = below > 0 ? `Scroll down for ${below} more` : "";
+  $("#more").textContent = below > 0 ? `Scroll down for ${below} checked earlier` : "";
   $("#empty").hidden = rows.length > 0;
   $("form").hidden = $("#lost").hidden = true;
   if ($("main").hidden) {

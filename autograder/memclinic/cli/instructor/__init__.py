@@ -2,8 +2,9 @@
 
 from memclinic.cli.instructor.courses import course
 from memclinic.cli.instructor.exercises import new
+from memclinic.cli.instructor.gradescope import gradescope
 from memclinic.cli.instructor.grading import grade
 from memclinic.cli.instructor.lms import collect, export
 from memclinic.cli.instructor.reviewing import review
 
-__all__ = ["collect", "course", "export", "grade", "new", "review"]
+__all__ = ["collect", "course", "export", "grade", "gradescope", "new", "review"]

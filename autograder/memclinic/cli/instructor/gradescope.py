@@ -1,5 +1,6 @@
 """`memclinic gradescope`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -52,8 +53,6 @@ def gradescope(
 
 
 def _connection(url: str | None, token_file: Path | None, ca: Path | None) -> "Connection | None":
-    import os
-
     from memclinic.checks.remote import connections
     from memclinic.text import read_source
 
@@ -76,7 +75,9 @@ def _warn(work: "Assignment") -> None:
     from memclinic.checks.remote import client
 
     if work.code and not work.ids:
-        say("The course has no roster, so each case must be drawn with an email address or its first part.")
+        say(
+            "The course has no roster, so each case must be drawn with an email address or its first part."
+        )
     if not work.runner:
         beyond = {"gpu", "engine", "tensorrt-cpp"}
         if names := [name for name in work.points if beyond & set(catalogue.find(name).needs)]:

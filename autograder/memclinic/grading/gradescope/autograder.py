@@ -62,6 +62,7 @@ class Autograder:
             self._write()
         for name, job in jobs.items():
             if (here := self._outcomes[name]).status == "not_run" and not here.held:
+                self._outcomes[name] = UNFINISHED
                 self._outcomes[name] = self._on_the_runner(job, here)
                 self._write()
 
@@ -111,7 +112,8 @@ class Autograder:
             return []
 
     def _on_the_runner(self, job: Job, here: Outcome) -> Outcome:
-        if not (runner := connections.current() if connections.named() else self._work.runner):
+        named = connections.current() if connections.named() else None
+        if not (runner := named or self._work.runner):
             return replace(here, message=f"{here.message} This assignment has no runner.")
         student, digest = job.owner.student if job.owner else "", job.posed().digest
         patience = (self._deadline - time.monotonic()) * (1 - SPARE_SHARE)
@@ -120,4 +122,6 @@ class Autograder:
             return Outcome("not_run", "The runner serves another course, or has another roster.")
         if there.status == "not_run" and not there.held:
             return replace(here, message=f"{here.message} {there.message}")
-        return Outcome(there.status, there.message, there.reason, share=there.share, held=there.held)
+        return Outcome(
+            there.status, there.message, there.reason, share=there.share, held=there.held
+        )

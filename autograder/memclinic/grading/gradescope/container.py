@@ -28,7 +28,9 @@ def prepare(root: Path, image: Path) -> None:
     """Once, while the image is built. Its builder may have left a copy of the archive anywhere."""
     ours = (root / "source" / assignment.FOLDER / assignment.RECORD).read_bytes()
     for folder, below, names in os.walk(image):
-        below[:] = [name for name in below if Path(folder, name).as_posix() not in ("/proc", "/sys")]
+        below[:] = [
+            name for name in below if Path(folder, name).as_posix() not in ("/proc", "/sys")
+        ]
         for path in (Path(folder, name) for name in names if name.lower().endswith(".zip")):
             with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
                 if archive.read(f"{assignment.FOLDER}/{assignment.RECORD}") == ours:
@@ -50,7 +52,8 @@ class Container:
                 self.obstacle = None
 
     def _use_an_account(self, root: Path) -> str | None:
-        if os.geteuid() or not (root / PREPARED).exists():
+        is_prepared = (root / PREPARED).exists() and resources.PACKAGE.is_relative_to(root)
+        if os.geteuid() or not is_prepared:
             return "that needs root, and setup.sh to have run."
         secrets = [*_secrets(root), *concealed.in_package(), resources.NOTEBOOKS, resources.DOCS]
         secrets = [path for path in secrets if path.exists() and path != resources.ROOT]

@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from memclinic.errors import RunnerFault
@@ -24,46 +26,50 @@ from memclinic.running.sandbox import box, mounts, products
 from memclinic.running.supervision import warden
 
 NUMBERS = range(40_000, 60_000)  # a container may have only 65,536
-TRIAL = """
-import os, socket
-assert not [path for path in {unreadable!r} if os.access(path, os.R_OK)], "It can read a secret."
-assert not [path for path in {unwritable!r} if os.access(path, os.W_OK)], "It can change our files."
-try:
-    socket.socket()
-except PermissionError:
-    pass
-else:
-    raise AssertionError("It can use the network.")
-"""
+START = f"from {__name__} import main; main()"
+
+
+@dataclass(frozen=True)
+class Trial:
+    secret: Sequence[Path]  # neither to be read nor changed
+    fixed: Sequence[Path]  # not to be changed
+
+    def run(self) -> Run:
+        reached = [path for path in self.secret if os.access(path, os.R_OK)]
+        reached += [path for path in (*self.secret, *self.fixed) if os.access(path, os.W_OK)]
+        with suppress(PermissionError), socket.socket():
+            return Run(not_run="it could use the network.")
+        return Run(not_run=f"it could reach {reached[0]}." if reached else None)
 
 
 class Account:
     def __init__(self) -> None:
         taken = {user.pw_uid for user in pwd.getpwall()}
-        taken |= {entry.stat().st_uid for entry in os.scandir("/proc") if os.path.exists(entry)}
+        for process in Path("/proc").iterdir():
+            with suppress(OSError):
+                taken.add(process.stat().st_uid)
         self.number = secrets.choice([number for number in NUMBERS if number not in taken])
 
     def obstacle(self, secret: Sequence[Path], fixed: Sequence[Path]) -> str | None:
         """Why programs cannot be run so, or None once one has been seen to be kept out."""
-        trial = TRIAL.format(
-            unreadable=list(map(str, secret)), unwritable=list(map(str, [*secret, *fixed]))
-        )
         try:
-            run = self.run(Program("python", trial))
+            return self._as_the_user(Trial(secret, fixed)).not_run
         except RunnerFault as error:
             return str(error)
-        return run.fault.message if run.fault else run.not_run
 
     def run(self, program: Program) -> Run:
         products.prepare(program)
         if not machine.lacking(["compiler"]):
             builds.guard_library()
+        return self._as_the_user(program)
+
+    def _as_the_user(self, task: Program | Trial) -> Run:
         try:
             with tempfile.TemporaryDirectory(prefix="memclinic-") as home:
                 os.chown(home, self.number, self.number)
                 env = mounts.environment() | {"HOME": home, "TMPDIR": home, "PYTHONNOUSERSITE": "1"}
                 try:
-                    ended = self._call(["-P", "-m", __name__], pickle.dumps(program), env)
+                    ended = self._call(["-P", "-c", START], pickle.dumps(task), env)
                 finally:
                     self.end_its_processes()
         except (OSError, subprocess.TimeoutExpired) as error:
@@ -100,12 +106,8 @@ def main() -> None:
     offline.add_rule(seccomp.ERRNO(errno.EACCES), "socket", not_local)
     offline.add_rule(seccomp.ERRNO(errno.ENOSYS), "io_uring_setup")
     offline.load()
-    program, reply = pickle.load(sys.stdin.buffer), os.dup(1)
+    task, reply = pickle.load(sys.stdin.buffer), os.dup(1)
     for descriptor in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     with open(reply, "wb") as file:
-        pickle.dump(programs.run(program, lambda _: None), file)
-
-
-if __name__ == "__main__":
-    main()
+        pickle.dump(task.run() if isinstance(task, Trial) else programs.run(task), file)

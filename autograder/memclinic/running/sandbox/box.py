@@ -189,7 +189,7 @@ class Sandbox:
     def _receive(self, seconds: float = PATIENCE_SECONDS) -> Any:
         if not self._connection.poll(seconds):
             raise TimeoutError(f"no reply in {seconds} seconds")
-        return _Reply(io.BytesIO(self._connection.recv_bytes(MOST_REPLY_BYTES))).load()
+        return Reply(io.BytesIO(self._connection.recv_bytes(MOST_REPLY_BYTES))).load()
 
     def stop(self) -> None:
         """Returns once the sandbox's processes have gone, and their GPU memory with them."""
@@ -209,7 +209,7 @@ class Sandbox:
         self._process = None
 
 
-class _Reply(pickle.Unpickler):
+class Reply(pickle.Unpickler):
     """What comes out of a sandbox may hold arrays and the package's records, and nothing to call."""
 
     def find_class(self, module: str, name: str) -> Any:
