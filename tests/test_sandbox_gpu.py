@@ -1,14 +1,16 @@
 """Shares of GPU memory. benchmarks/neighbours.py has the trials that need a GPU to themselves."""
 
+import textwrap
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from memclinic.errors import Cancelled
+from memclinic.errors import Cancelled, RunnerFault
 from memclinic.running.folders import File
 from memclinic.running.programs import Program, Run
 from memclinic.running.reports.faults import Fault
-from memclinic.running.sandbox import box, shares
+from memclinic.running.sandbox import box, shares, turns
 from memclinic.running.sandbox.gpu_memory import GAUGE, Reading
 from memclinic.running.supervision.processes import MB
 
@@ -24,6 +26,8 @@ assert not cuda.cuCtxSetCurrent(context)
 assert not cuda.cuMemAlloc_v2(ctypes.byref(block), ctypes.c_size_t({megabytes} << 20))
 time.sleep({seconds})
 """
+# Its child keeps the memory, and NVML has no living process to name for it.
+BEQUEATHED = "if not os.fork():\n{}    if os.fork():\n        os._exit(0)\ntime.sleep(20)"
 FROM_THE_RUNTIME = """
 #include <cuda_runtime.h>
 #include <unistd.h>
@@ -67,6 +71,14 @@ def test_a_program_over_its_share_is_stopped(sandbox, program):
 
 
 @pytest.mark.needs("gpu")
+def test_memory_that_outlives_its_process_still_counts(sandbox):
+    source = "import os, time\n" + BEQUEATHED.format(
+        textwrap.indent(holding(6000, seconds=0), "    ")
+    )
+    assert sandbox.run(Program("python", source, needs=("gpu",))).outcome == "out-of-memory"
+
+
+@pytest.mark.needs("gpu")
 def test_pytorch_refuses_a_huge_tensor_at_its_line(sandbox):
     run = sandbox.run(
         Program("python", "import torch\ntorch.empty(1 << 30, device='cuda')", needs=("gpu",))
@@ -93,34 +105,40 @@ def test_only_the_greedy_one_of_two_fails(sandbox, by_process, monkeypatch):
 
 
 @pytest.fixture
-def figures(monkeypatch):
+def figures(monkeypatch, tmp_path):
     """The rules alone, applied to figures that the test writes down."""
     written = [Reading()]
     monkeypatch.setattr(GAUGE, "read", lambda fresh=False: written[-1])
     monkeypatch.setattr(GAUGE, "attributes", False)
-    monkeypatch.setattr(shares, "NEIGHBOURS", shares.Neighbours())
+    monkeypatch.setenv("MEMCLINIC_CACHE", str(tmp_path))
     return written
 
 
+def turn(alone=False, check=lambda: None):
+    return turns.take(SHARE, alone, check)
+
+
+def give_up():
+    raise Cancelled
+
+
 def test_a_run_is_charged_for_its_own_processes_together(figures):
-    greedy, modest = shares.Meter(SHARE, False), shares.Meter(SHARE, False)
-    figures.append(Reading({1: SHARE, 2: MB, 3: SHARE}))
-    starved = Run(Fault("cuda-error", "CUDA error:", "out of memory"))
-    assert not modest.must_stop([3])
-    assert not modest.may_have_starved(starved)
-    assert greedy.must_stop([1, 2])
-    assert "held 2,049 MB" in greedy.after_stopping().fault.message
-    assert modest.may_have_starved(starved)
-    assert not modest.may_have_starved(Run(Fault("exception", "NameError")))
-    assert not shares.Meter(SHARE, False).may_have_starved(starved)
+    with turn() as first, turn() as second:
+        greedy, modest = shares.Meter(SHARE, first), shares.Meter(SHARE, second)
+        figures.append(Reading({1: SHARE, 2: MB, 3: SHARE}))
+        assert not modest.must_stop([3])
+        assert not second.disturbed
+        assert greedy.must_stop([1, 2])
+        assert "held 2,049 MB" in greedy.after_stopping().fault.message
+        assert second.disturbed
 
 
 @pytest.mark.parametrize(
     ("alone", "freed", "blamed"), [(True, True, True), (True, False, False), (False, True, False)]
 )
 def test_unowned_memory_is_a_runs_only_if_it_ran_alone_and_freed_it(figures, alone, freed, blamed):
-    with shares.NEIGHBOURS.turn(SHARE, alone, lambda: None):
-        meter = shares.Meter(SHARE, alone)
+    with turn(alone) as taken:
+        meter = shares.Meter(SHARE, taken)
         figures.append(Reading(unowned=SHARE))
         assert not meter.must_stop([])
         figures.append(Reading(unowned=3 * SHARE))
@@ -129,22 +147,51 @@ def test_unowned_memory_is_a_runs_only_if_it_ran_alone_and_freed_it(figures, alo
         assert bool(meter.after_stopping()) == blamed
 
 
-def test_a_turn_alone_waits_for_the_others_and_a_wait_can_be_cancelled():
-    neighbours, waited = shares.Neighbours(), threading.Event()
+def test_no_fault_stands_that_came_while_another_run_was_over_its_share(figures):
+    def result(run, disturbed, wants_gpu=True):
+        attempts = []
 
-    def give_up():
-        raise Cancelled
+        def attempt(must_stop):
+            attempts.append(run)
+            if len(attempts) <= disturbed:
+                turns.report_excess()
+            return run
+
+        assert shares.within(SHARE, attempt, wants_gpu, give_up)[0] is run
+        return len(attempts)
+
+    crash = Run(Fault("segfault", "Segmentation fault."))
+    assert [result(crash, disturbed) for disturbed in (0, 1, 2)] == [1, 2, 3]
+    assert [result(Run(), disturbed) for disturbed in (0, 1, 3)] == [1, 2, 2]
+    assert result(crash, 3, wants_gpu=False) == 1
+    with pytest.raises(RunnerFault, match="kept filling"):
+        result(Run(scenarios={"one": crash}), 3)
+
+
+def test_a_turn_alone_waits_for_the_others_and_keeps_newcomers_out(figures):
+    waited = threading.Event()
 
     def alone():
-        with neighbours.turn(1, True, waited.set):
-            return neighbours.shares
+        with turn(True, waited.set) as taken:
+            return taken.alone, turns.sum_of_shares()
 
     with ThreadPoolExecutor(1) as pool:
-        with neighbours.turn(5, False, give_up):
+        with turn():
             later = pool.submit(alone)
             assert waited.wait(30)
-            with pytest.raises(Cancelled), neighbours.turn(5, False, give_up):
+            with pytest.raises(Cancelled), turn(check=give_up):
                 pass
-        assert later.result() == 1
-    with neighbours.turn(5, False, give_up):
-        assert neighbours.shares == 5
+        assert later.result() == (True, SHARE)
+
+
+def test_nobody_is_kept_out_for_long(figures, monkeypatch):
+    monkeypatch.setattr(turns, "SOLITUDE_SECONDS", 0.05)
+    with turn(), turn(True) as crowded:
+        assert not crowded.alone
+    with turn(True) as long:
+        with pytest.raises(Cancelled), turn(check=give_up):
+            pass
+        time.sleep(0.06)
+        long.open_the_gate_in_time()
+        with turn(check=give_up):
+            assert not long.alone

@@ -4,8 +4,10 @@ They need no fork server, so a sandbox that must be replaced costs little here.
 """
 
 import errno
+import socket
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from memclinic.errors import UnusableInput
@@ -13,6 +15,7 @@ from memclinic.running import folders, terminal
 from memclinic.running.folders import File
 from memclinic.running.programs import Program
 from memclinic.running.sandbox import box, syscalls
+from memclinic.running.supervision import processes
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +121,17 @@ def test_debuggers_work_under_the_filter(shell):
     )
     assert "exited normally" in run.printed
     assert run.printed.endswith("seen\n")
+
+
+def test_a_silent_warden_is_given_up(monkeypatch):
+    lost = []
+    monkeypatch.setattr(processes, "_on_warden_lost", [lambda: lost.append(True)])
+    monkeypatch.setattr(processes, "SILENCE_SECONDS", 0.05)
+    ours, wardens = socket.socketpair()
+    with wardens:
+        wardens.send(b" ")
+        assert processes._converse(ours, {}, Path(), {}, terminal.LIMITS).stopped == "warden-lost"
+    assert lost
 
 
 @pytest.mark.parametrize("signal", ["STOP", "KILL"])

@@ -16,12 +16,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
 from memclinic.errors import Cancelled, RunnerFault
-from memclinic.running import folders, machine, toolchain
+from memclinic.running import editions, folders, machine, programs, toolchain
 from memclinic.running.build import builds
 from memclinic.running.programs import Program, Run
 from memclinic.running.reports.faults import Fault
@@ -41,7 +42,6 @@ UNSUPERVISED = Fault(
     "The run was killed.",
     "Something ended or suspended the process that supervised it.",
 )
-CROWDED = "Other programs kept filling the GPU's memory, so this one could not be run."
 
 
 def _launch(private: Sequence[Path], *python: str, **options: Any) -> subprocess.Popen[bytes]:
@@ -104,25 +104,29 @@ class Sandbox:
         folders.check(program.files or {})
         products.prepare(program)
         GAUGE.open()
-        # An attempt comes to nothing only when some run has gone over its share of GPU memory.
-        for alone in (False, False, True) if GAUGE.attributes else (False, True, True):
-            with shares.NEIGHBOURS.turn(self._gpu_bytes, alone, self._raise_if_cancelled):
-                if run := self._attempt(program, alone):
-                    return run
-        raise RunnerFault(CROWDED)
+        attempt = partial(self._attempt, program)
+        if GAUGE.works:
+            wants_gpu = bool(editions.CANDIDATES.keys() & programs.needs_of(program)[1])
+            run, self.gpu_peak = shares.within(
+                self._gpu_bytes, attempt, wants_gpu, self._raise_if_cancelled
+            )
+            return run
+        unmetered = attempt(lambda sandbox: False)
+        assert unmetered
+        return unmetered
 
     def _raise_if_cancelled(self) -> None:
         if self._cancelled.is_set():
             raise Cancelled
 
-    def _attempt(self, program: Program, alone: bool) -> Run | None:
+    def _attempt(self, program: Program, must_stop: shares.MustStop) -> Run | None:
+        """None if `must_stop` had the run stopped."""
         reusable = False
         try:
             if self._process is None or self._process.poll() is not None:
                 self._start()
-            meter = shares.Meter(self._gpu_bytes, alone)
             self._connection.send(program)
-            if (ending := self._watch(meter)) == inside.INTERRUPT:
+            if (ending := self._watch(must_stop)) == inside.INTERRUPT:
                 reusable = self._interrupt()
             reply, reusable = self._receive() if ending is None else (ending, reusable)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
@@ -130,27 +134,25 @@ class Sandbox:
         finally:
             if not reusable:
                 self.stop()
-        stopped = meter.after_stopping() if meter.stopped else None
-        self.gpu_peak = meter.peak
         self._raise_if_cancelled()
         if ending == inside.INTERRUPT:
-            return stopped
+            return None
         if reply == inside.UNSUPERVISED:
             return Run(UNSUPERVISED)
         if not isinstance(reply, Run):
             raise RunnerFault(f"In the sandbox: {reply}")
-        return None if meter.may_have_starved(reply) else reply
+        return reply
 
-    def _watch(self, meter: shares.Meter) -> str | None:
+    def _watch(self, must_stop: shares.MustStop) -> str | None:
         """Wait for a reply, out of the program's reach. Returns why to wait no longer, if it did not come."""
         assert self._process
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._connection.poll(LOOK_SECONDS):
-            family = warden.descendants(self._process.pid)
-            if meter.must_stop(family) or self._cancelled.is_set():
-                return inside.INTERRUPT
-            if any(map(warden.is_suspended_warden, family)):
+            # A warden is the child of the first process or of the fork server.
+            if any(map(warden.is_suspended_warden, warden.descendants(self._process.pid, 3))):
                 return inside.UNSUPERVISED
+            if must_stop(self._process.pid) or self._cancelled.is_set():
+                return inside.INTERRUPT
             if time.monotonic() > deadline:
                 raise TimeoutError(f"no reply in {PATIENCE_SECONDS} seconds")
         return None
@@ -198,7 +200,7 @@ class Sandbox:
         self._connection.close()
         # bubblewrap outlives the first process inside, and that one outlives all the others.
         for first in (
-            warden.descendants(self._process.pid)[:1] if self._process.poll() is None else ()
+            warden.descendants(self._process.pid, 1) if self._process.poll() is None else ()
         ):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(first, signal.SIGKILL)

@@ -3,6 +3,7 @@
 The figures cover all of the machine's GPUs, as a program can choose another than the one that it was given.
 """
 
+import os
 import subprocess
 import sys
 import threading
@@ -91,7 +92,8 @@ class Gauge:
             processes = self._nvml.nvmlDeviceGetComputeRunningProcesses(device)
             processes += self._nvml.nvmlDeviceGetGraphicsRunningProcesses(device)
             held.update({process.pid: process.usedGpuMemory or 0 for process in processes})
-        return held
+        # A child can keep the memory of a process that has gone.
+        return Counter({pid: size for pid, size in held.items() if os.path.exists(f"/proc/{pid}")})
 
     def _names_processes(self) -> bool:
         """In some containers NVML gives the host's numbers for processes, or one number for all."""

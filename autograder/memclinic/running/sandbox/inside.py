@@ -3,6 +3,7 @@
 The kernel lets no other process of the sandbox stop or kill this one.
 """
 
+import contextlib
 import os
 import resource
 import signal
@@ -103,6 +104,8 @@ def main() -> None:
     ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
     if ceiling == resource.RLIM_INFINITY or ceiling > MOST_THREADS:
         resource.setrlimit(resource.RLIMIT_NPROC, (MOST_THREADS, MOST_THREADS))
+    with contextlib.suppress(OSError):  # if the machine runs out of memory, a sandbox goes first
+        Path("/proc/self/oom_score_adj").write_text("1000")
     warden.allow_inspection(False)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would let a program end this
     for descriptor in (0, 1, 2):

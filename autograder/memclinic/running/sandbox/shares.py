@@ -4,91 +4,82 @@ Memory that NVML gives to a run's processes is the run's. Memory with no known o
 a run only when that run is alone, and only if stopping the run frees it.
 """
 
-import re
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
+from memclinic.errors import RunnerFault
 from memclinic.running.programs import Run
 from memclinic.running.reports.faults import Fault
+from memclinic.running.sandbox import turns
 from memclinic.running.sandbox.gpu_memory import GAUGE
+from memclinic.running.supervision import warden
 from memclinic.running.supervision.processes import MB
 
 GPU_BYTES = 4096 * MB
 # A process that is ending leaves NVML's list before its memory is free.
 UNOWNED_SECONDS = 1.0
-# How CUDA and the libraries on it fail when the GPU is full.
-STARVED = re.compile(
-    "out ?_?of ?_?memory|ALLOC_FAILED|MemoryAllocation|CUDA|CUBLAS|CUDNN|busy or unavailable", re.I
-)
+CROWDED = "Other programs kept filling the GPU's memory, so this one could not be run."
+
+MustStop = Callable[[int], bool]  # asked at intervals, and given the process id of the sandbox
 
 
-class Neighbours:
-    """The runs of this process that are under way."""
-
-    def __init__(self) -> None:
-        self.shares = 0  # the sum of theirs
-        self.excess_at = 0.0  # when one was last known to be over its share
-        self._wanting_solitude, self._change = 0, threading.Condition()
-
-    @contextmanager
-    def turn(self, share: int, alone: bool, check: Callable[[], None]) -> Iterator[None]:
-        """`check` is called during a wait, and may raise."""
-        with self._change:
-            self._wanting_solitude += alone
-        try:
-            with self._change:
-                while self.shares if alone else self._wanting_solitude:
-                    check()
-                    self._change.wait(0.1)
-                self.shares += share
-            try:
-                yield
-            finally:
-                with self._change:
-                    self.shares -= share
-        finally:
-            with self._change:
-                self._wanting_solitude -= alone
-                self._change.notify_all()
-
-
-NEIGHBOURS = Neighbours()
+def within(
+    share: int,
+    attempt: Callable[[MustStop], Run | None],
+    wants_gpu: bool,
+    check: Callable[[], None],
+) -> tuple[Run, int]:
+    """Attempt a run until its ending is its own doing. Also returns the most that it was seen to hold."""
+    for number, alone in enumerate((False, not GAUGE.attributes, True)):
+        with turns.take(share, alone, check) as turn:
+            meter = Meter(share, turn)
+            if (run := attempt(meter.must_stop_sandbox)) is None:
+                run = meter.after_stopping()
+            elif turn.disturbed and (wants_gpu or meter.peak):
+                # A program that finished may have swallowed an error, so it too gets a second try.
+                faulted = any(part.fault for part in (run, *run.scenarios.values()))
+                run = None if faulted or number == 0 else run
+        if run:
+            return run, meter.peak
+    raise RunnerFault(CROWDED)
 
 
 class Meter:
-    """One attempt at a run. Make it when the attempt's turn has come."""
+    """For one attempt at a run."""
 
-    def __init__(self, share: int, alone: bool) -> None:
+    def __init__(self, share: int, turn: turns.Turn) -> None:
         self.peak = 0  # the most that was known to be this run's
-        self._share, self._alone = share, alone
-        self._began = self._calm_at = time.monotonic()
-        self._unowned = self._least_unowned = GAUGE.read(fresh=alone).unowned
-        self._suspected = False
+        self.suspected = False  # of holding memory that has no known owner
+        self._share, self._turn = share, turn
+        self._calm_at = time.monotonic()
+        self._unowned = self._least_unowned = GAUGE.read(fresh=turn.alone).unowned
+
+    @property
+    def stopped(self) -> bool:
+        return self.suspected or self.peak > self._share
+
+    def must_stop_sandbox(self, pid: int) -> bool:
+        return self.must_stop(warden.descendants(pid) if GAUGE.read().by_process else ())
 
     def must_stop(self, processes: Iterable[int]) -> bool:
+        self._turn.open_the_gate_in_time()
         reading, now = GAUGE.read(), time.monotonic()
         self.peak = max(self.peak, sum(reading.by_process.get(pid, 0) for pid in processes))
         self._unowned = reading.unowned
         self._least_unowned = min(self._least_unowned, reading.unowned)
-        if self._unowned - self._least_unowned <= NEIGHBOURS.shares:
+        if self._unowned - self._least_unowned <= turns.sum_of_shares():
             self._calm_at = now
         else:
-            self._suspected = now - self._calm_at >= (UNOWNED_SECONDS if GAUGE.attributes else 0)
+            self.suspected = now - self._calm_at >= (UNOWNED_SECONDS if GAUGE.attributes else 0)
         if self.stopped:
-            NEIGHBOURS.excess_at = now
+            turns.report_excess()
         return self.stopped
-
-    @property
-    def stopped(self) -> bool:
-        return self._suspected or self.peak > self._share
 
     def after_stopping(self) -> Run | None:
         """The run's failure, or None if the memory cannot be shown to have been its own."""
-        if self._suspected and self._alone:
+        if self.suspected and self._turn.alone:
             self.peak = max(self.peak, self._unowned - GAUGE.read(fresh=True).unowned)
-        NEIGHBOURS.excess_at = time.monotonic()
+        turns.report_excess()  # again, for the runs that began while this one was being stopped
         if self.peak <= self._share:
             return None
         detail = (
@@ -96,11 +87,3 @@ class Meter:
             f"may hold {self._share // MB:,} MB of it, with all of its processes counted together."
         )
         return Run(Fault("out-of-memory", "Over its share of GPU memory.", detail))
-
-    def may_have_starved(self, run: Run) -> bool:
-        """Whether the run failed as it would on a full GPU, while another was over its share."""
-        if NEIGHBOURS.excess_at < self._began:
-            return False
-        parts = (run, *run.scenarios.values())
-        told = (f"{p.fault.message} {p.fault.log} {p.printed}" for p in parts if p.fault)
-        return any(map(STARVED.search, told))

@@ -219,10 +219,12 @@ def _children(pid: int) -> list[int]:
     return [int(child) for tid in threads for child in _proc(pid, f"task/{tid}/children").split()]
 
 
-def descendants(pid: int) -> list[int]:
-    found = _children(pid)
-    for child in found:  # grows as it is walked
-        found += _children(child)
+def descendants(pid: int, generations: int = sys.maxsize) -> list[int]:
+    found: list[int] = []
+    latest = [pid]
+    while latest and generations:
+        latest = [child for parent in latest for child in _children(parent)]
+        found, generations = found + latest, generations - 1
     return found
 
 
