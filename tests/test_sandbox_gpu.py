@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from memclinic.errors import Cancelled, RunnerFault
+from memclinic.errors import Cancelled, RunnerFault, UnusableInput
 from memclinic.running.folders import File
 from memclinic.running.programs import Program, Run
 from memclinic.running.reports.faults import Fault
@@ -102,6 +102,15 @@ def test_only_the_greedy_one_of_two_fails(sandbox, by_process, monkeypatch):
         assert modest.result().outcome == "finished"
         other.stop()
     assert "Over its share" in greedy.fault.message
+
+
+def test_the_share_can_be_chosen(monkeypatch):
+    monkeypatch.setenv(shares.VARIABLE, "8000")
+    assert box.Sandbox()._gpu_bytes == 8000 * MB
+    for text in ("8G", "100", "-1"):
+        monkeypatch.setenv(shares.VARIABLE, text)
+        with pytest.raises(UnusableInput, match="whole number of megabytes"):
+            box.Sandbox()
 
 
 @pytest.fixture

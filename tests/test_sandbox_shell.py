@@ -123,6 +123,16 @@ def test_debuggers_work_under_the_filter(shell):
     assert run.printed.endswith("seen\n")
 
 
+@pytest.mark.needs("compiler")
+def test_the_guard_works_in_a_shell(shell):
+    source = (
+        b"#include <stdlib.h>\nint main() {\n  int* p = malloc(4);\n  free(p);\n  return *p;\n}\n"
+    )
+    run = shell("gcc -g a.c && memclinic run -- ./a.out", files={"a.c": File(source)})
+    assert "after free" in run.printed.lower().replace("-", " "), run.printed
+    assert "a.c:5" in run.printed
+
+
 def test_a_silent_warden_is_given_up(monkeypatch):
     lost = []
     monkeypatch.setattr(processes, "_on_warden_lost", [lambda: lost.append(True)])

@@ -14,7 +14,7 @@ from pathlib import Path
 from memclinic.errors import Cancelled
 from memclinic.running import editions, machine, programs
 from memclinic.running.programs import Execute
-from memclinic.running.sandbox import box
+from memclinic.running.sandbox import box, shares
 
 # They take turns on the GPU, and the trials' delays must outlast a round of turns. See cuda/streams.py.
 JOBS_PER_GPU = 8
@@ -102,6 +102,6 @@ def _gpus(places: int | None) -> list[_Gpu]:
     found = []
     for number in range(count.value):
         driver.cuDeviceTotalMem_v2(ctypes.byref(memory), number)
-        fitting = max(1, min(JOBS_PER_GPU, memory.value // box.GPU_BYTES))
+        fitting = max(1, min(JOBS_PER_GPU, memory.value // shares.chosen()))
         found.append(_Gpu(chosen.split(",")[number] if chosen else str(number), places or fitting))
     return found

@@ -18,7 +18,7 @@ from memclinic.grading.stations import Isolation as Isolation
 from memclinic.notebook import cards
 from memclinic.running import machine
 from memclinic.running.programs import Program
-from memclinic.running.sandbox import box
+from memclinic.running.sandbox import box, gpu_memory
 
 T = TypeVar("T")
 TRIES = 3
@@ -38,12 +38,15 @@ GPU_HEALTH = "import torch\nassert torch.ones(1 << 26, device='cuda')[-1].item()
 class Survey:
     obstacle: str | None  # why no sandbox can start
     lacking: dict[str, str]  # by exercise, why it cannot be run
+    caveat: str = ""  # how the shares of GPU memory fall short
 
 
 def survey(needs: dict[str, list[str]], isolation: Isolation) -> Survey:
     """`needs` are by exercise, as a worker does not know a course's own."""
     lacking = {name: missing for name in needs if (missing := machine.lacking(needs[name]))}
-    return Survey(box.obstacle(isolation.hidden) if isolation.sandboxed else None, lacking)
+    if not isolation.sandboxed:
+        return Survey(None, lacking)
+    return Survey(box.obstacle(isolation.hidden), lacking, gpu_memory.caveat())
 
 
 def work(job: Job, isolation: Isolation, ticket: str = "") -> Outcome:

@@ -97,6 +97,8 @@ def _announce(surveys: dict[str, "Survey"]) -> None:
                 f"No sandbox can start on {place}: {survey.obstacle} Nothing was graded. "
                 "--no-sandbox runs students' code with all your own rights."
             )
+        if survey.caveat:
+            say(f"On {place}: {survey.caveat}")
     by_cause = defaultdict(list)
     for exercise, cause in next(iter(surveys.values())).lacking.items():
         if all(exercise in survey.lacking for survey in surveys.values()):

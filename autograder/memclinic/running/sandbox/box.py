@@ -21,7 +21,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-from memclinic.errors import Cancelled, RunnerFault
+from memclinic.errors import Cancelled, RunnerFault, UnusableInput
 from memclinic.running import editions, folders, machine, programs, toolchain
 from memclinic.running.build import builds
 from memclinic.running.programs import Program, Run
@@ -64,11 +64,12 @@ def obstacle(private: Sequence[Path] = ()) -> str | None:
     if not toolchain.tool("bwrap"):
         return "bubblewrap is not installed. Run `sudo apt install bubblewrap`."
     try:
+        shares.chosen()
         trial = _launch(
             private, "-c", "import memclinic", env=mounts.environment(),
             stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
         )  # fmt: skip
-    except RunnerFault as error:
+    except (RunnerFault, UnusableInput) as error:
         return str(error)
     said = trial.communicate()[1].decode(errors="replace")
     if trial.returncode:
@@ -81,9 +82,9 @@ class Sandbox:
     """For one thread's use, except `cancel`. It starts on first need, and dies with that thread."""
 
     def __init__(
-        self, private: Sequence[Path] = (), gpu: str | None = None, gpu_bytes: int = GPU_BYTES
+        self, private: Sequence[Path] = (), gpu: str | None = None, gpu_bytes: int | None = None
     ) -> None:
-        self._private, self._gpu, self._gpu_bytes = private, gpu, gpu_bytes
+        self._private, self._gpu, self._gpu_bytes = private, gpu, gpu_bytes or shares.chosen()
         self._process: subprocess.Popen[bytes] | None = None
         self._cancelled = threading.Event()
         self.gpu_peak = 0  # the most bytes that the latest run was seen to hold

@@ -4,10 +4,11 @@ Memory that NVML gives to a run's processes is the run's. Memory with no known o
 a run only when that run is alone, and only if stopping the run frees it.
 """
 
+import os
 import time
 from collections.abc import Callable, Iterable
 
-from memclinic.errors import RunnerFault
+from memclinic.errors import RunnerFault, UnusableInput
 from memclinic.running.programs import Run
 from memclinic.running.reports.faults import Fault
 from memclinic.running.sandbox import turns
@@ -16,11 +17,23 @@ from memclinic.running.supervision import warden
 from memclinic.running.supervision.processes import MB
 
 GPU_BYTES = 4096 * MB
+VARIABLE, LEAST_MB = "MEMCLINIC_GPU_SHARE_MB", 1024  # CUDA itself takes hundreds
 # A process that is ending leaves NVML's list before its memory is free.
 UNOWNED_SECONDS = 1.0
 CROWDED = "Other programs kept filling the GPU's memory, so this one could not be run."
 
 MustStop = Callable[[int], bool]  # asked at intervals, and given the process id of the sandbox
+
+
+def chosen() -> int:
+    """The share on this machine, in bytes."""
+    if not (text := os.environ.get(VARIABLE, "").strip()):
+        return GPU_BYTES
+    if not text.isdecimal() or int(text) < LEAST_MB:
+        raise UnusableInput(
+            f"{VARIABLE} is {text!r}. Give a whole number of megabytes, from {LEAST_MB}."
+        )
+    return int(text) * MB
 
 
 def within(
