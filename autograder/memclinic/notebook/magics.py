@@ -14,6 +14,7 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
+from memclinic import resources
 from memclinic.checks import catalogue
 from memclinic.checks.judge import Verdict
 from memclinic.checks.remote.routing import Route, Routed, run_here
@@ -23,7 +24,6 @@ from memclinic.notebook.screen import SCREEN, notebook_path
 from memclinic.running import machine, programs, terminal
 
 VALIDATING = "NBGRADER_VALIDATING"
-VALIDATE_SECONDS = 20  # by default, nbgrader's Validate fails a cell that takes 30
 
 
 class _Brief(Exception):
@@ -87,6 +87,13 @@ def check(exercise_id: str) -> None:
         raise failure
 
 
+def _patience() -> float | None:
+    """nbgrader's Validate fails a cell after 30 seconds, or after 600 with the course's settings."""
+    if not os.environ.get(VALIDATING):
+        return None
+    return 590 if Path(resources.NBGRADER_CONFIG.name).is_file() else 20
+
+
 def _place(routed: Routed[Any]) -> dict[str, str]:
     return {"runner": routed.runner} if routed.runner else {}
 
@@ -108,9 +115,8 @@ def attended() -> Iterator[Route]:
         elif request[0]:
             request[0].update({"text/plain": text}, raw=True)
 
-    patience = VALIDATE_SECONDS if os.environ.get(VALIDATING) else None
     try:
-        yield Route(partial(programs.run, announce=announce), show, True, patience)
+        yield Route(partial(programs.run, announce=announce), show, True, _patience())
     except KeyboardInterrupt:
         raise Interrupted("The run was stopped, and nothing is left running.") from None
     finally:
