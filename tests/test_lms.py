@@ -1,59 +1,23 @@
-"""Downloads, rosters and exports."""
+"""Downloads, and the grades that go back."""
 
-import csv
 import json
-import zipfile
 
 import pytest
 from classroom import (
-    RIGHT,
     START,
     VIEWS,
-    WRONG,
-    as_bytes,
     grade,
     memclinic,
     notebook,
-    previewing,
 )  # fmt: skip
-from memclinic.errors import UnusableInput
-from memclinic.grading import downloads, roster, submissions
+from downloading import BAD, GOOD, collect, export, placed, zipped
+from memclinic.grading import downloads, submissions
 from memclinic.grading.layout import Course
-
-GOOD, BAD = as_bytes(previewing(RIGHT)), as_bytes(previewing(WRONG))
 
 
 @pytest.fixture
 def course(new_course):
     return new_course()
-
-
-def zipped(path, files):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, as_bytes(content))
-    return path
-
-
-def collect(course, files, *options, people=None):
-    if people:
-        (course.parent / "roster.csv").write_text(people)
-        options += ("--roster", course.parent / "roster.csv")
-    done = memclinic("collect", course, zipped(course.parent / "a.zip", files), "--json", *options)
-    rows = {row["file"]: row for row in json.loads(done.stdout)}
-    assert done.returncode == any(row["status"] == "not_placed" for row in rows.values())
-    return rows
-
-
-def placed(course, lesson=START):
-    found = course.glob(f"submitted/*/{lesson}/{lesson}.ipynb")
-    return {path.parts[-3]: path.read_bytes() for path in found}
-
-
-def export(course, style):
-    done = memclinic("export", course, "--format", style)
-    assert done.returncode == 0, done.stderr
-    return list(csv.reader(done.stdout.splitlines()))
 
 
 def test_canvas_from_download_to_upload(course):
@@ -80,7 +44,7 @@ def test_canvas_from_download_to_upload(course):
     assert [rows[name]["status"] for name in files] == statuses
     assert "not on the roster" in rows[f"stranger_99_505_{START}.ipynb"]["message"]
     assert "11, 00_start_here: Of 2 files" in grade(course, "--no-sandbox").stderr
-    assert export(course, "canvas") == [
+    assert export(course, "canvas", "--blanks") == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", START],
         ["Points Possible", "", "", "", "", "1.0"],
         ["Doe, Jr, Zoë", "11", "S1", "zd", "A", "1.0"],
@@ -109,7 +73,7 @@ def test_moodle_namesakes_need_the_worksheet(course):
     )
     collect(course, files, people=people)
     assert placed(course) == {"zoë-müller": GOOD, "l1@example.org": GOOD, "l2@example.org": BAD}
-    assert {row[5] for row in export(course, "moodle")[1:]} == {"pending"}
+    assert {row[5] for row in export(course, "moodle", "--blanks")[1:]} == {"pending"}
     grade(course, "--no-sandbox")
     assert [row[3:] for row in export(course, "moodle")] == [
         ["Email address", START, f"{START} status"],
@@ -132,7 +96,7 @@ def test_blackboard_takes_the_latest_attempt_and_never_goes_back(course):
     collect(course, {f"{third}_z.ipynb": BAD})
     assert placed(course) == {"a_b": BAD}
     assert [path.read_bytes() for path in course.glob("replaced/**/*.ipynb")] == [GOOD]
-    assert export(course, "plain")[1][-4:-1] == ["", "1.0", "pending"]
+    assert export(course, "plain")[1][-4:-1] == ["", "1.0", "outdated"]
 
 
 @pytest.mark.parametrize(
@@ -209,39 +173,3 @@ def test_unusable_input_gets_a_message(course, tmp_path):
     ):
         done = memclinic(*arguments)
         assert (done.returncode, words in done.stderr) == (2, True), done.stderr
-
-
-TABLE = "Student ID,Last name,First name,Email\n007,Müller,Zoë,z@example.org\n"
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        TABLE.encode(),
-        TABLE.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
-        TABLE.replace(",", "\t").encode("utf-16"),
-        TABLE.replace("\n", "\r").encode("cp1252"),
-        f"Class list,,,\nSection,A,,\n,,,\n{TABLE},,,\n".encode(),
-        f"sep=;\n{TABLE.replace(',', ' ; ')}".replace("007", '="007"').encode(),
-    ],
-)
-def test_rosters_as_spreadsheets_save_them(tmp_path, content):
-    (tmp_path / "roster.csv").write_bytes(content)
-    (person,) = roster.read(tmp_path / "roster.csv")
-    assert (person.id, person.name, person.email) == ("007", "Zoë Müller", "z@example.org")
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("a,b\n1,2\n", "no header"),
-        (TABLE + "007,Other,One,o@example.org\n", "line 3: another student"),
-        (TABLE.replace("007", "1.23E+11"), "rounded"),
-        (TABLE.replace("007", "../x"), "cannot be an ID"),
-        ("PK\x03\x04", "workbook"),
-    ],
-)
-def test_a_roster_that_cannot_be_trusted_is_refused(tmp_path, content, words):
-    (tmp_path / "roster.csv").write_text(content)
-    with pytest.raises(UnusableInput, match=words):
-        roster.read(tmp_path / "roster.csv")

@@ -3,18 +3,21 @@
 import hashlib
 import shutil
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from memclinic import storage
+from memclinic.checks import catalogue
 from memclinic.errors import UnusableInput
-from memclinic.grading import downloads, roster, scores, senders, submissions
+from memclinic.grading import downloads, roster, scores, submissions
 from memclinic.grading.downloads import File
 from memclinic.grading.layout import Course
+from memclinic.grading.lms import blackboard, folders, origins, systems
+from memclinic.grading.lms.senders import Authors, Register, Sender
 from memclinic.grading.roster import Person
-from memclinic.grading.senders import Sender
 from memclinic.grading.submissions import RECEIPT, TIMESTAMP
 from memclinic.notebook import answers
 from memclinic.notebook.cells import cells_of, parse
@@ -32,11 +35,15 @@ class Row:
 @dataclass(frozen=True)
 class Attempt:
     file: File
-    sender: Sender
+    authors: Authors
     lesson: str
     time: datetime | None  # in UTC
     damage: str
     preference: tuple[Any, ...]
+
+    @property
+    def sender(self) -> Sender:
+        return self.authors.sender
 
     @property
     def rank(self) -> tuple[Any, ...]:
@@ -44,70 +51,66 @@ class Attempt:
 
 
 def collect(
-    course: Course, download: Path, people: list[Person], lesson: str | None, zone: tzinfo | None
+    course: Course,
+    download: Path,
+    people: list[Person],
+    lesson: str | None,
+    zone: tzinfo | None,
+    track: Callable[[list[File]], Iterable[File]] = iter,
 ) -> list[Row]:
-    """Place each student's latest attempt at each lesson. Returns a row for every file."""
+    """Place each student's latest attempt at each lesson. Returns a row for every file and author."""
     with downloads.opened(download) as files:
         if not files:
             raise UnusableInput(f"{download} holds no files.")
-        rows, people = [], list(people)
-        attempts: dict[tuple[str, str], list[Attempt]] = defaultdict(list)
+        rows = []
+        attempts: dict[str, dict[str, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
         stamps = {file.path.parent: file for file in files if file.path.name == TIMESTAMP}
-        notebooks = [file.path for file in files if _is_notebook(file.path)]
-        system, wrapper = senders.system_of(notebooks), senders.has_wrapper(notebooks)
-        namesakes = _moodle_numbers(files)
-        for file in files:
+        system = systems.of([file.path for file in files if _may_hold_work(file)])
+        register = Register(people, filter(None, (system.named(file.path) for file in files)))
+        for file in track(files):
+            if file.path.name in (TIMESTAMP, RECEIPT) or blackboard.is_receipt(file.path):
+                continue
             student = None
             try:
-                if file.path.name in (TIMESTAMP, RECEIPT) or _is_blackboard_receipt(file.path):
-                    continue
-                if not _is_notebook(file.path):
+                if not _may_hold_work(file):
                     raise UnusableInput("it is not an .ipynb file")
                 content = file.read()
-                sender = senders.of(file.path, system, wrapper)
-                person = senders.identify(sender, people)
-                if len(namesakes.get(sender.keys[0], ())) > 1 and not person.participant:
-                    raise UnusableInput(
-                        "two students have this name. Give Moodle's grading worksheet as --roster"
-                    )
-                student = person.id
+                if not (sender := system.named(file.path)):
+                    raise UnusableInput(system.misfit)
+                authors = system.identify(sender, register)
+                student = ", ".join(person.id for person in authors.people)
                 time = _time(sender, stamps.get(file.path.parent), zone)
-                attempt = _examine(course, file, content, sender, time, lesson)
+                attempt = _examine(course, file, content, authors, time, lesson)
             except UnusableInput as cause:
                 message = f"Not placed: {str(cause).rstrip('. ')}."
                 rows.append(Row(str(file.path), "not_placed", student, None, message))
                 continue
-            if person not in people:
-                people.append(person)
-            attempts[person.id, attempt.lesson].append(attempt)
-        roster.save(course, people)
+            for person in authors.people:
+                register.add(person)
+                attempts[attempt.lesson][person.id].append(attempt)
+        roster.save(course, list(register.people.values()))
         with course.gradebook() as gradebook:
-            for (student, _), rivals in attempts.items():
-                rows += _place(course, gradebook, student, rivals)
+            for name, by_student in attempts.items():
+                holders = origins.Holders(course, name, register.people)
+                for student, rivals in by_student.items():
+                    person = register.people[student]
+                    rows += _place(course, gradebook, person, rivals, holders)
     return sorted(rows, key=lambda row: (row.status == "not_placed", row.file))
 
 
-def _is_notebook(path: PurePosixPath) -> bool:
-    return path.name.lower().endswith((".ipynb", ".ipynb.txt", ".ipynb.json"))
-
-
-def _is_blackboard_receipt(path: PurePosixPath) -> bool:
-    match = senders.BLACKBOARD.fullmatch(path.name)
-    return bool(match and not match["file"])
-
-
-def _moodle_numbers(files: list[File]) -> dict[str, set[str]]:
-    numbers = defaultdict(set)
-    for match in filter(None, (senders.MOODLE.fullmatch(p) for f in files for p in f.path.parts)):
-        numbers[match["name"]].add(match["number"])
-    return numbers
+def _may_hold_work(file: File) -> bool:
+    """A zip is listed itself only if it could not be used, and reading it says why."""
+    return downloads.is_notebook(file.path) or downloads.is_zip(file.path)
 
 
 def _time(sender: Sender, stamp: File | None, zone: tzinfo | None) -> datetime | None:
     if sender.time:
-        return sender.time.replace(tzinfo=zone).astimezone(UTC).replace(tzinfo=None)
+        try:
+            return sender.time.replace(tzinfo=zone).astimezone(UTC).replace(tzinfo=None)
+        except (OverflowError, ValueError):
+            raise UnusableInput("the time in its name is not a time") from None
     # In an LMS download, a timestamp.txt is one that the student wrote.
-    trusted = stamp and sender.system == "folder" and ".zip/" not in str(stamp.path).lower()
+    trusted = stamp and sender.system == folders.NAME and ".zip/" not in str(stamp.path).lower()
     return submissions.parse_timestamp(stamp.read()) if stamp and trusted else None
 
 
@@ -115,11 +118,11 @@ def _examine(
     course: Course,
     file: File,
     content: bytes,
-    sender: Sender,
+    authors: Authors,
     time: datetime | None,
     only: str | None,
 ) -> Attempt:
-    released, damage = course.lessons(), ""
+    released, damage = course.released(), ""
     try:
         cells = cells_of(parse(content))
     except UnusableInput as cause:
@@ -136,15 +139,35 @@ def _examine(
     lesson = only if only in fitting else fitting[0]
     if lesson not in ([only] if only else released):
         raise UnusableInput(f"it is lesson {lesson}, which is not being collected")
-    work = answers.work_in(cells, course.blanks(lesson))
-    preference = answers.preference(sender.filename, lesson, work)
-    return Attempt(file, sender, lesson, time, damage, preference)
+    blanks = course.blanks(lesson)
+    known = catalogue.exercises()
+    if any(known[blank.exercise].project for blank in blanks if blank.exercise in known):
+        _expect_one_named_author(authors, lesson)
+    preference = answers.preference(authors.sender.filename, lesson, answers.work_in(cells, blanks))
+    return Attempt(file, authors, lesson, time, damage, preference)
 
 
-def _place(course: Course, gradebook: Any, student: str, rivals: list[Attempt]) -> list[Row]:
+def _expect_one_named_author(authors: Authors, lesson: str) -> None:
+    cause = f"each case in {lesson} is drawn for one student's ID"
+    if len(authors.people) > 1:
+        raise UnusableInput(
+            f"it is the work of the group {authors.group!r}, but {cause}. Each member must hand in their own"
+        )
+    if authors.people[0].anonymous:
+        raise UnusableInput(
+            f"it has no name, but {cause}. Show the names in {authors.sender.system}, and download again"
+        )
+
+
+def _place(
+    course: Course, gradebook: Any, person: Person, rivals: list[Attempt], holders: origins.Holders
+) -> list[Row]:
     best = max(rivals, key=lambda attempt: attempt.rank)
     lesson, time, notes = best.lesson, best.time, []
+    student = holders.of(person, [attempt.authors for attempt in rivals])
     folder = course.submitted / student / lesson
+    if group := best.authors.group:
+        notes.append(f"This is the work of the group {group}, and counts for every member.")
     if len(rivals) > 1:
         when = f", of {time} UTC," if time else ""
         notes.append(
@@ -175,7 +198,10 @@ def _place(course: Course, gradebook: Any, student: str, rivals: list[Attempt]) 
     if time:
         storage.write(folder / TIMESTAMP, submissions.format_timestamp(time))
     storage.save(folder / RECEIPT, file=str(best.file.path), upload=best.sender.upload, notes=notes)
+    holders.record(student, person, best.authors)
     storage.write(target, content)
+    if student != person.id:
+        notes.append(f"It is {person.id}'s, and stays with the marks that it has as {student}.")
     return [*rows, Row(str(best.file.path), "placed", student, lesson, " ".join(notes))]
 
 

@@ -1,6 +1,8 @@
-"""Grades as CSV. A total that is pending is left empty, and never written as a number."""
+"""Grades as CSV. A total that does not stand is never written as a number."""
 
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +10,11 @@ from nbgrader.plugins import ExportPlugin
 
 from memclinic import storage
 from memclinic.errors import UnusableInput
-from memclinic.grading import roster, scores, spreadsheets
+from memclinic.grading import roster, spreadsheets, standing
 from memclinic.grading.layout import Course
+from memclinic.grading.lms import blackboard, canvas, moodle, origins
+from memclinic.grading.lms.origins import Origin
+from memclinic.grading.lms.tables import Column, Table, Total
 from memclinic.grading.roster import Person
 
 # The columns of nbgrader's own export, and two more.
@@ -17,19 +22,11 @@ PLAIN = (
     "assignment duedate timestamp student_id last_name first_name email raw_score "
     "late_submission_penalty score max_score status pending"
 )
-
-
-@dataclass(frozen=True)
-class Total:
-    person: Person
-    assignment: Any
-    entry: Any
-    status: str  # graded, pending or missing
-    pending: list[str]
-
-    @property
-    def score(self) -> float | None:
-        return round(scores.total(self.entry), 4) if self.status == "graded" else None
+HIDDEN = "It may be among the work that was collected without names."
+ANONYMOUS = (
+    "It was collected without a name. For Moodle, use --format moodle-worksheet. "
+    "Or show the names in the LMS, and collect again."
+)
 
 
 def totals(course: Course, gradebook: Any, lessons: list[str]) -> list[Total]:
@@ -39,78 +36,172 @@ def totals(course: Course, gradebook: Any, lessons: list[str]) -> list[Total]:
             people.get(student.id, Person(student.id)),
             first=student.first_name or "", last=student.last_name or "", email=student.email or "",
         )  # fmt: skip
-    handed_in = {lesson: set(course.students(lesson)) for lesson in lessons}
-    people |= {name: Person(name) for name in set().union(*handed_in.values()) - people.keys()}
-    found = []
-    for lesson in lessons:
-        assignment = gradebook.find_assignment(lesson)
-        for name, person in sorted(people.items()):
-            if entry := scores.find(gradebook, lesson, name):
-                pending = sorted(g.name for g in scores.grades_of(entry) if scores.is_pending(g))
-                status = "pending" if pending else "graded"
-            else:
-                pending, status = [], "pending" if name in handed_in[lesson] else "missing"
-            found.append(Total(person, assignment, entry, status, pending))
-    return found
+    people |= {s: Person(s) for name in lessons for s in course.students(name) if s not in people}
+    return [total for name in lessons for total in _of_lesson(course, gradebook, name, people)]
 
 
-def plain(found: list[Total]) -> str:
+def _of_lesson(
+    course: Course, gradebook: Any, lesson: str, people: dict[str, Person]
+) -> Iterator[Total]:
+    points = gradebook.find_assignment(lesson).max_score
+    standings, came = (
+        standing.of_lesson(course, gradebook, lesson),
+        origins.of_lesson(course, lesson, people),
+    )
+    for student, origin in list(came.items()):
+        if origin.revealed in people and origin.revealed not in standings:
+            standings[origin.revealed], came[origin.revealed] = (
+                standings.pop(student),
+                came.pop(student),
+            )
+    has_hidden = any(people[student].anonymous for student in standings)
+    numbers = Counter(origin.participant for origin in came.values())
+    for name, person in sorted(people.items()):
+        if now := standings.get(name):
+            number = came.get(name, Origin("", "")).participant
+            score = None if now.score is None else round(now.score, 4)
+            unique = number if numbers[number] == 1 else ""
+            yield Total(person, lesson, points, now, now.status, now.why, score, unique)
+        elif not person.anonymous:
+            status, why = ("pending", HIDDEN) if has_hidden else ("missing", "")
+            yield Total(person, lesson, points, standing.MISSING, status, why)
+
+
+def plain(found: list[Total], gradebook: Any) -> str:
+    """No LMS imports this, so it has every total, and its status says what an empty one means."""
     rows: list[list[Any]] = [PLAIN.split()]
+    due = {assignment.name: assignment.duedate for assignment in gradebook.assignments}
     for total in found:
-        person, lesson, entry = total.person, total.assignment, total.entry
-        marks: list[float | None] = [0.0] * 3 if total.status == "missing" else [None] * 3
-        if total.status == "graded":
-            marks = [entry.score, entry.late_submission_penalty, total.score]
+        person, now = total.person, total.standing
+        marks = [0.0] * 3 if total.status == "missing" else [now.raw, now.penalty, total.score]
+        # An ID that came from a file's name goes on as it was first exported.
+        name = person.given_id if person.listed or "~" in person.id else person.id
         rows.append([
-            lesson.name, lesson.duedate, entry and entry.timestamp,
-            person.id, person.last, person.first, person.email,
-            *marks, lesson.max_score, total.status, " ".join(total.pending),
+            total.lesson, due[total.lesson], now.timestamp, name, person.last, person.first,
+            person.email, *marks, total.points, total.status, " ".join(now.waiting),
         ])  # fmt: skip
     return spreadsheets.write(rows)
 
 
-def canvas(found: list[Total]) -> str:
-    """Canvas takes any further column for an assignment, so there is none for the status."""
-    lessons, by_person = _table(found)
-    rows: list[list[Any]] = [
-        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *(a.name for a in lessons)],
-        ["Points Possible", "", "", "", "", *(a.max_score for a in lessons)],
-    ]
-    for person, own in by_person.items():
-        name = ", ".join(filter(None, (person.last, person.first))) or person.id
-        login = person.login or ("" if person.canvas else person.id)
-        rows.append(
-            [name, person.canvas, person.number, login, person.section, *(t.score for t in own)]
-        )
-    return spreadsheets.write(rows)
+def _named(total: Total) -> str:
+    return ANONYMOUS if total.person.anonymous else ""
 
 
-def moodle(found: list[Total]) -> str:
-    lessons, by_person = _table(found)
-    if unknown := [p.id for p in by_person if not (p.email or p.number or p.login)]:
-        raise UnusableInput(
-            f"Moodle needs an email address, ID number or username, and {len(unknown)} students "
-            f"have none, such as {unknown[0]}. Run `memclinic course DIR --roster FILE`."
-        )
-    headings = [heading for a in lessons for heading in (a.name, f"{a.name} status")]
-    rows: list[list[Any]] = [["Full name", "ID number", "Username", "Email address", *headings]]
-    for person, own in by_person.items():
-        cells = [cell for total in own for cell in (total.score, total.status)]
-        rows.append([person.name, person.number, person.login, person.email, *cells])
-    return spreadsheets.write(rows)
+def _known_to_moodle(total: Total) -> str:
+    if (person := total.person).email or person.number or person.login:
+        return ""
+    return _named(total) or (
+        "Moodle needs an email address, ID number or username. Run `memclinic course DIR --roster FILE`."
+    )
 
 
-def _table(found: list[Total]) -> tuple[list[Any], dict[Person, list[Total]]]:
-    """A row a student, and a column for each lesson that anyone has handed in."""
-    lessons = list(dict.fromkeys(t.assignment for t in found if t.status != "missing"))
-    by_person: dict[Person, list[Total]] = {}
+def _numbered(total: Total) -> str:
+    if total.participant:
+        return ""
+    return "No download from Moodle has given their participant's number for this lesson."
+
+
+@dataclass(frozen=True)
+class Format:
+    rows: Callable[[Table], Iterable[list[Any]]]
+    obstacle: Callable[[Total], str] = _named  # why the LMS could not tell whose total it is
+    has_one_lesson: bool = False
+
+
+FOR_AN_LMS = {
+    "canvas": Format(canvas.grades),
+    "moodle": Format(moodle.grades, _known_to_moodle),
+    "moodle-worksheet": Format(moodle.worksheet, _numbered, has_one_lesson=True),
+    "blackboard": Format(blackboard.grades),
+}
+FORMATS = ("plain", *FOR_AN_LMS)
+
+
+@dataclass(frozen=True)
+class Choices:
+    blanks: bool = False  # write empty cells, although they erase grades
+    zero_missing: bool = False
+    numbers: Mapping[str, str] = field(default_factory=dict)  # of the LMS's columns, by lesson
+
+
+def for_lms(found: list[Total], style: str, choices: Choices) -> tuple[str, list[str]]:
+    """The file, and a sentence on all that it leaves out.
+
+    An empty cell erases the grade that the LMS has. So a student who would get one has no row.
+    """
+    form, said = FOR_AN_LMS[style], []
+    lessons = list(dict.fromkeys(total.lesson for total in found))
+    handed_in = {total.lesson for total in found if total.standing is not standing.MISSING}
+    if form.has_one_lesson and len(handed_in) > 1:
+        raise UnusableInput("A worksheet is for one assignment. Choose its lesson with --lessons.")
+    if idle := [name for name in lessons if name not in handed_in]:
+        said.append(f"Left out, as nobody has handed it in: {', '.join(idle)}.")
+    usable = _usable([t for t in found if t.lesson in handed_in], form, choices, said)
+    # A lesson in which no total stands would cost every student their row.
+    kept = {t.lesson: t.points for t in usable if t.status == "graded" or choices.blanks}
+    by_person: dict[Person, list[Total]] = defaultdict(list)
+    for total in usable:
+        if total.score is None:
+            fate = "Left empty" if choices.blanks else "Left out"
+            said.append(f"{fate}: {describe(total)}")
+        if total.lesson in kept:
+            by_person[total.person].append(total)
+    if ungraded := [name for name in lessons if name in handed_in and name not in kept]:
+        said.append(f"Left out, as none of its totals can be given: {', '.join(ungraded)}.")
+    rows = {
+        person: own
+        for person, own in by_person.items()
+        if len(own) == len(kept) and (choices.blanks or all(t.score is not None for t in own))
+    }
+    said += _advice(style, by_person, rows, choices)
+    columns = [Column(name, points, choices.numbers.get(name, "")) for name, points in kept.items()]
+    columns.sort(key=lambda column: lessons.index(column.lesson))
+    return spreadsheets.write(form.rows(Table(columns, rows))), said
+
+
+def describe(total: Total) -> str:
+    return f"{total.person.given_id}, {total.lesson} is {total.status}. {total.why}".strip()
+
+
+def _usable(found: list[Total], form: Format, choices: Choices, said: list[str]) -> list[Total]:
+    usable = []
     for total in found:
-        if total.assignment in lessons:
-            by_person.setdefault(total.person, []).append(total)
-    return lessons, by_person
+        if obstacle := form.obstacle(total):
+            said.append(f"Left out: {describe(total)} {obstacle}")
+        elif total.status == "missing" and choices.zero_missing:
+            usable.append(replace(total, score=0.0))
+        else:
+            usable.append(total)
+    if found and not usable:
+        example = next(total for total in found if total.standing is not standing.MISSING)
+        raise UnusableInput(
+            f"No total can be written, such as that of {example.person.given_id}. {form.obstacle(example)}"
+        )
+    return usable
 
 
-FORMATS = {"plain": plain, "canvas": canvas, "moodle": moodle}
+def _advice(
+    style: str, wanted: dict[Person, list[Total]], rows: dict[Person, list[Total]], choices: Choices
+) -> Iterator[str]:
+    lost = {person: own for person, own in wanted.items() if person not in rows}
+    if lost:
+        yield (
+            f"{len(lost)} of {len(wanted)} students have no row, because an empty cell would erase "
+            "a grade on import. --blanks writes empty cells, and --zero-missing writes 0 for missing work."
+        )
+    if partly := [p.given_id for p, own in lost.items() if any(t.status == "graded" for t in own)]:
+        yield (
+            f"So the graded totals of {', '.join(partly)} are NOT in this file either. "
+            "-o 'grades-{lesson}.csv' writes a file for each lesson, with every graded total."
+        )
+    lessons = {total.lesson for own in rows.values() for total in own}
+    if style == "blackboard" and lessons - choices.numbers.keys():
+        yield "Blackboard makes a new text column, unless you give its own with --column LESSON=ID."
+    if style == "moodle-worksheet" and any(not (p.listed or p.anonymous) for p in rows):
+        yield (
+            "No roster has shown that these are students and not groups. A group's number would "
+            "give the grade to a stranger, so check the names on Moodle's page before you confirm."
+        )
 
 
 class PlainExport(ExportPlugin):
@@ -119,7 +210,7 @@ class PlainExport(ExportPlugin):
     def export(self, gradebook: Any) -> None:
         course = Course(Path(self.parent.coursedir.root), self.config)
         lessons = [a.name for a in gradebook.assignments if a.name in (self.assignment or [a.name])]
-        students = list(map(str, self.student))
+        students = set(map(str, self.student))
         found = totals(course, gradebook, lessons)
-        chosen = [total for total in found if not students or total.person.id in students]
-        storage.write(Path(self.to or "grades.csv"), plain(chosen))
+        chosen = [t for t in found if not students or students & {t.person.id, t.person.given_id}]
+        storage.write(Path(self.to or "grades.csv"), plain(chosen, gradebook))

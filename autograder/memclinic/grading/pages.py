@@ -1,6 +1,6 @@
 """A student's feedback, as a page and as a notebook. Neither says why anything is held."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from nbformat import v4
@@ -37,10 +37,16 @@ def feedback(course: Course, work: Submission, now: Standing) -> str:
     )  # fmt: skip
 
 
-def current_feedback(course: Course, gradebook: Any, lesson: str, student: str) -> str | None:
-    """With today's marks and comments. None if it must be graded first."""
-    found = _current(course, gradebook, lesson, student)
-    return found and feedback(course, *found)
+def current_feedback(
+    course: Course, gradebook: Any, lesson: str, student: str, group: str = ""
+) -> str | None:
+    """With today's marks and comments. None if it must be graded first.
+
+    A page for a whole `group` has its name in place of one member's ID.
+    """
+    if not (found := _current(course, gradebook, lesson, student)):
+        return None
+    return feedback(course, replace(found[0], student=group or student), found[1])
 
 
 def current_notebook(course: Course, gradebook: Any, lesson: str, student: str) -> Any:

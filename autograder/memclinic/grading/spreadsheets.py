@@ -1,63 +1,51 @@
-"""CSV as spreadsheets really save it, and as they can safely open it."""
+"""Tables as people really save them, and CSV that a spreadsheet can safely open."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from memclinic.errors import UnusableInput
+from memclinic.grading import workbooks
 from memclinic.running.supervision.processes import MB
 from memclinic.text import decode
 
 MOST_BYTES = 20 * MB
 MOST_TITLE_ROWS = 50
+FENCE = re.compile(r"^[ \t]*+(?:```|~~~).*$", re.M)
+RULE = re.compile(r"(?::?-{3,}:?)?")  # a cell under the header of a Markdown table
+
+Rows = list[tuple[str, list[str]]]  # each with its place, such as "line 3"
 
 
 def folded(text: str) -> str:
     """Letters and digits alone, without case or accents."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if c.isalnum())
+    return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
 
 
-def read(path: Path, columns: Mapping[str, str]) -> list[tuple[int, dict[str, str]]]:
-    """Each row under the header, with its line. `columns` maps folded headings to field names."""
-    text = _text(path)
-    best: tuple[int, int, list[tuple[int, list[str]]]] = (0, 0, [])
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
-        )
-        try:
-            rows = [(reader.line_num, [_value(cell) for cell in row]) for row in reader]
-        except csv.Error:
-            continue
-        for index, (_, row) in enumerate(rows[:MOST_TITLE_ROWS]):
-            known = len({columns[folded(cell)] for cell in row if folded(cell) in columns})
-            if (known, len(row)) > best[:2] and known:
-                best = (known, len(row), rows[index:])
-    if not best[2]:
+def read(path: Path, columns: Mapping[str, str]) -> list[tuple[str, dict[str, str]]]:
+    """Each row under the header, with its place. `columns` maps folded headings to field names.
+
+    Of a workbook, the sheet with most of these columns is read, and any other with the same ones.
+    """
+    raw = _content(path)
+    is_workbook = raw.startswith(b"PK\x03\x04")
+    tables = workbooks.sheets(path, raw) if is_workbook else [_csv(path, raw, columns)]
+    headed = [_from_header(rows, columns) for rows in tables]
+    kinds = [_known(rows[0][1], columns) if rows else set() for rows in headed]
+    if not (best := max(kinds, key=len, default=None)):
         raise UnusableInput(
             f"{path} has no header row. It needs a column such as ID, Username or Email."
         )
-    (_, header), *body = best[2]
-    found = []
-    for line, row in body:
-        if any(row[len(header) :]) or any("\n" in cell for cell in row[:1]):
-            raise UnusableInput(
-                f"{path}, line {line}: it does not fit the header. Check its quotes."
-            )
-        fields: dict[str, str] = {}
-        for heading, cell in zip(header, row, strict=False):
-            if cell and folded(heading) in columns:
-                fields.setdefault(columns[folded(heading)], cell)
-        if fields and row != header:
-            found.append((line, fields))
-    return found
+    chosen = (rows for rows, kind in zip(headed, kinds, strict=True) if kind == best)
+    return [record for rows in chosen for record in _records(path, rows, columns)]
 
 
-def _text(path: Path) -> str:
+def _content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             raw = file.read(MOST_BYTES + 1)
@@ -65,13 +53,71 @@ def _text(path: Path) -> str:
         raise UnusableInput(f"{path}: {error.strerror}.") from None
     if len(raw) > MOST_BYTES:
         raise UnusableInput(f"{path} is over {MOST_BYTES // MB} MB.")
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise UnusableInput(f"{path} is a workbook. Save it as CSV.")
-    return decode(raw)
+    if raw.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UnusableInput(
+            f"{path} is an .xls workbook, or has a password. Save it as .xlsx or CSV, with none."
+        )
+    return raw
+
+
+def _unfenced(text: str) -> str:
+    """What was pasted inside Markdown fences, on the lines where it stood."""
+    parts = FENCE.split(re.sub(r"\r+\n?", "\n", text))
+    if len(parts) < 3:  # one fence alone does not say on which side the table is
+        return "".join(parts)
+    return "".join(part if n % 2 else "\n" * part.count("\n") for n, part in enumerate(parts))
+
+
+def _csv(path: Path, raw: bytes, columns: Mapping[str, str]) -> Rows:
+    text = _unfenced(decode(raw))
+
+    def split(delimiter: str) -> Iterator[tuple[str, list[str]]]:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        return ((f"line {reader.line_num}", row) for row in reader if any(row))
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        try:
+            rows = _from_header(list(islice(split(delimiter), MOST_TITLE_ROWS)), columns)
+        except csv.Error:
+            return 0, 0
+        return (len(_known(rows[0][1], columns)), len(rows[0][1])) if rows else (0, 0)
+
+    try:
+        rows = list(islice(split(max(",;\t|", key=fit)), workbooks.MOST_ROWS + 1))
+    except csv.Error as error:
+        raise UnusableInput(f"{path} cannot be read as CSV ({error}). Check its quotes.") from None
+    if len(rows) > workbooks.MOST_ROWS:
+        raise UnusableInput(f"{path} has over {workbooks.MOST_ROWS:,} rows.")
+    return rows
+
+
+def _known(row: list[str], columns: Mapping[str, str]) -> set[str]:
+    headings = (folded(cell[:100]) for cell in row[: workbooks.MOST_COLUMNS])
+    return {columns[heading] for heading in headings if heading in columns}
+
+
+def _from_header(rows: Rows, columns: Mapping[str, str]) -> Rows:
+    fits = [(len(_known(row, columns)), len(row)) for _, row in rows[:MOST_TITLE_ROWS]]
+    best = max(fits, default=(0, 0))
+    return rows[fits.index(best) :] if best[0] else []
+
+
+def _records(
+    path: Path, rows: Rows, columns: Mapping[str, str]
+) -> Iterator[tuple[str, dict[str, str]]]:
+    header, width = rows[0][1][: workbooks.MOST_COLUMNS], len(rows[0][1])
+    names = [columns.get(folded(heading[:100])) for heading in header]
+    for place, row in rows[1:]:
+        cells = [(name, _value(cell)) for name, cell in zip(names, row, strict=False) if name]
+        if _value("".join(row[width:])) or any("\n" in cell for _, cell in cells):
+            raise UnusableInput(f"{path}, {place}: it does not fit the header. Check its quotes.")
+        repeats = len(cells) > 1 and all(columns.get(folded(c[:100])) == n for n, c in cells)
+        if row != header and not repeats and not all(RULE.fullmatch(c) for _, c in cells):
+            yield place, {name: cell for name, cell in reversed(cells) if cell}
 
 
 def _value(cell: str) -> str:
-    text = unicodedata.normalize("NFC", cell).strip().strip("\x1a\u200b\ufeff")
+    text = unicodedata.normalize("NFC", cell[:1000]).strip().strip("\x1a\u200b\ufeff")
     return re.sub(r'^="(.*)"$', r"\1", text)  # how exports keep an id's leading zeros
 
 
@@ -83,4 +129,5 @@ def write(rows: Iterable[Iterable[Any]]) -> str:
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet runs text that begins as a formula does, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
+    is_formula = isinstance(cell, str) and cell != "-" and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+    return f"'{cell}" if is_formula else cell

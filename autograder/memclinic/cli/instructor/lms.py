@@ -3,11 +3,12 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from zoneinfo import ZoneInfo
 
 from typer import Argument, Exit, Option
 
+from memclinic import storage
 from memclinic.cli.instructor.shared import (
     CourseFolder,
     Lessons,
@@ -17,8 +18,13 @@ from memclinic.cli.instructor.shared import (
     say,
     show,
 )
-from memclinic.cli.output import Json
+from memclinic.cli.output import Json, tracked
 from memclinic.errors import UnusableInput
+
+if TYPE_CHECKING:
+    from memclinic.grading.layout import Course
+
+EACH = "{lesson}"  # in the name of a file of grades, for one file a lesson
 
 
 def collect(
@@ -42,7 +48,9 @@ def collect(
     with open_course(folder) as course, course.locked():
         only = course.lessons([lesson])[0] if lesson else None
         known = roster.merge(roster.load(course), roster.read(people) if people else [])
-        rows = place_files(course, archive, known, only, zone)
+        rows = place_files(
+            course, archive, known, only, zone, lambda files: tracked(files, "Reading")
+        )
     show([asdict(row) for row in rows], as_json)
     statuses = [row.status for row in rows]
     counts = map(statuses.count, ("placed", "superseded", "not_placed"))
@@ -52,28 +60,109 @@ def collect(
 
 def export(
     folder: CourseFolder,
-    style: Annotated[str, Option("--format", help="plain, canvas or moodle.")] = "plain",
+    style: Annotated[
+        str, Option("--format", help="plain, canvas, moodle, moodle-worksheet or blackboard.")
+    ] = "plain",
     lessons: Lessons = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="By default, standard output.")
+        Path | None,
+        Option(
+            "--output", "-o",
+            help=f"By default, standard output. With {EACH} in the name, a file for each lesson.",
+        ),
     ] = None,
-) -> None:
-    """Write the grades as CSV. A total that is pending is left empty."""
+    blanks: Annotated[
+        bool, Option("--blanks", help="Write empty cells, which erase grades in the LMS.")
+    ] = False,
+    zero_missing: Annotated[
+        bool, Option("--zero-missing", help="Write 0 for work that was not handed in.")
+    ] = False,
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--column", metavar="LESSON=ID",
+            help="The number of a lesson's column in Canvas or Blackboard, such as 03=664617.",
+        ),
+    ] = None,
+) -> None:  # fmt: skip
+    """Write the grades as CSV. For an LMS, a student with no final total is left out, and named."""
     from memclinic.grading import export as formats
 
     if style not in formats.FORMATS:
         raise UnusableInput(f"There is no format {style!r}. Choose {', '.join(formats.FORMATS)}.")
+    if columns and style not in ("canvas", "blackboard"):
+        raise UnusableInput("--column is for the formats canvas and blackboard.")
     with open_course(folder) as course, course.gradebook() as gradebook:
-        totals = formats.totals(course, gradebook, course.lessons(lesson_list(lessons)))
-        text = formats.FORMATS[style](totals)
-        for total in totals:
-            if total.status == "pending":
-                what = ", ".join(total.pending) or "not graded yet"
-                say(f"Pending, so left empty: {total.person.id}, {total.assignment.name} ({what}).")
+        choices = formats.Choices(
+            blanks, zero_missing, dict(_column(course, c) for c in columns or [])
+        )
+        chosen = course.lessons(lesson_list(lessons))
+        files = {output: chosen}
+        if EACH in str(output):
+            files = {Path(str(output).replace(EACH, n)): [n] for n in chosen if course.students(n)}
+            if idle := [name for name in chosen if not course.students(name)]:
+                say(f"No file, as nobody has handed it in: {', '.join(idle)}.")
+        texts = {}
+        for path, names in files.items():
+            totals = formats.totals(course, gradebook, names)
+            if style == "plain":
+                texts[path] = formats.plain(totals, gradebook)
+                waiting = (t for t in totals if t.status not in ("graded", "missing"))
+                said = [f"Left empty: {formats.describe(total)}" for total in waiting]
+            else:
+                texts[path], said = formats.for_lms(totals, style, choices)
+            for sentence in said:
+                say(sentence)
+    for path, text in texts.items():
+        _write(path, text.encode(errors="replace"))
+
+
+def feedback(
+    folder: CourseFolder,
+    style: Annotated[str, Option("--format", help="canvas or moodle.")],
+    output: Annotated[Path, Option("--output", "-o", help="The zip to upload.")],
+    lessons: Lessons = None,
+    as_json: Json = False,
+) -> None:
+    """Pack the class's feedback for one upload. Exit 1 if someone's was left out."""
+    from memclinic.grading import handback
+
+    if style not in handback.FORMATS:
+        raise UnusableInput(
+            f"There is no format {style!r}. Choose {' or '.join(handback.FORMATS)}."
+        )
+    with open_course(folder) as course, course.locked(), course.gradebook() as gradebook:
+        chosen, form = course.lessons(lesson_list(lessons)), handback.FORMATS[style]
+        content, rows = handback.archive(
+            course, gradebook, chosen, form, lambda names: tracked(names, "Packing")
+        )
+    if not rows:
+        raise UnusableInput(f"{course.submitted} holds no submissions. Run `memclinic collect`.")
+    included = sum(row.status == "included" for row in rows)
+    if included:
+        _write(output, content)
+    show([asdict(row) for row in rows], as_json)
+    written = f"Upload {output}." if included else f"{output} was NOT written."
+    say(f"{included} included, {len(rows) - included} left out. {written}")
+    raise Exit(int(included < len(rows)))
+
+
+def _column(course: "Course", given: str) -> tuple[str, str]:
+    lesson, _, number = given.partition("=")
+    if not (lesson and number.isascii() and number.isdigit()):
+        raise UnusableInput(
+            f"--column takes a lesson and a number, such as 03=664617, and not {given!r}."
+        )
+    return course.lessons([lesson])[0], number
+
+
+def _write(path: Path | None, content: bytes) -> None:
     try:
-        if output:
-            output.write_bytes(text.encode(errors="replace"))
+        if not path:
+            sys.stdout.buffer.write(content)
+        elif path.exists() and not path.is_file():  # a pipe or a device is not to be replaced
+            path.write_bytes(content)
         else:
-            sys.stdout.buffer.write(text.encode(errors="replace"))
+            storage.write(path.resolve(), content)
     except OSError as error:
-        raise UnusableInput(f"{output or 'Standard output'}: {error.strerror}.") from None
+        raise UnusableInput(f"{path or 'Standard output'}: {error.strerror}.") from None
