@@ -47,6 +47,7 @@ class Answer:
 class Runner:
     connection: client.Connection
     process: psutil.Process
+    said: str  # at its start
 
     def check(self, answer: Answer, learner: str) -> wire.CheckResult:
         request = wire.CheckRequest(
@@ -73,7 +74,7 @@ def started(*options: str) -> Iterator[Runner]:
             try:
                 said = "".join(itertools.takewhile("Ready.\n".__ne__, process.stdout))
                 url = said.partition("listening at ")[2].split()[0]
-                yield Runner(client.Connection(url, token), process)
+                yield Runner(client.Connection(url, token), process, said)
             finally:
                 process.terminate()
                 process.communicate()
@@ -146,6 +147,7 @@ def at_once(runner: Runner, answers: list[Answer]) -> list[tuple[str, float]]:
 def room(wanted: list[str] | None, rounds: int, options: list[str]) -> None:
     answers = answers_of_a_room(wanted)
     with started(*options) as runner:
+        print(runner.said.partition("\n\n")[0], flush=True)
         alone = [runner.timed(answer, "learner") for answer in answers]
         together = [at_once(runner, answers) for _ in range(rounds)]
     for answer, (verdict, seconds), *shared in zip(answers, alone, *together, strict=True):
