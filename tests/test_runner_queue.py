@@ -79,6 +79,13 @@ def test_invented_ids_neither_crowd_out_a_known_learner_nor_another_address(serv
     assert served.service.queue.state()["queued"] == 10
 
 
+def test_a_queue_that_one_learner_has_filled_keeps_nobody_from_a_free_worker(serve):
+    served, _ = serve(jobs=2, queue=1)
+    eager, other = Caller(served), Caller(served)
+    assert [eager.post(source="").status_code for _ in range(3)] == [202, 202, 503]
+    assert other.post(source="").json()["state"] == "running"
+
+
 def test_a_student_is_one_learner_under_any_id(serve):
     served, _ = serve(jobs_per_learner=2)
     token = served.store.issue("student", "s1")

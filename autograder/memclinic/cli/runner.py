@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -142,10 +142,10 @@ def _report(steps: list[Future[list[str]]]) -> None:
         print("Warming up. The first time, this takes some minutes.", flush=True)
     told: set[str] = set()
     for step in steps:
-        if step.cancelled():
-            return
         try:
             problems = step.result()
+        except CancelledError:
+            return
         except Exception as error:
             problems = [f"A step of warming up failed. {error}"]
         for problem in sorted(set(problems) - told):

@@ -5,12 +5,12 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from memclinic.grading.runners import Runner
+from memclinic.grading.runners import Capacity, Runner
 from memclinic.runner import fairness, tasks
 from memclinic.runner.gate import Caller
 from memclinic.runner.limits import MB, SMALL_BYTES, Limits, Refusal
@@ -18,6 +18,7 @@ from memclinic.runner.orders import Order
 from memclinic.runner.tasks import Reply
 
 TICK_SECONDS = 0.5
+MOST_UPLOADS, MOST_RESULTS = 500, 2000
 CANCELLED = "It was cancelled."
 FAILED = "The runner's machine failed. This is no fault of your code. Try again."
 FULL = "The runner's queue is full. Try again in a minute."
@@ -53,24 +54,24 @@ class Ticket:
 class Queue:
     """A job leaves it only when a worker is free, so the order can change until then."""
 
-    def __init__(self, workers: Runner, limits: Limits) -> None:
+    def __init__(self, workers: Runner, limits: Limits, messenger: Executor) -> None:
         self.listeners: list[Callable[[Finished], None]] = []
         self._workers, self._limits = workers, limits
-        self._capacity, self._turns = workers.capacity(), fairness.Turns()
+        self.capacity, self._turns = workers.capacity(), fairness.Turns()
         self._uploading: list[Ticket] = []
         self._waiting: list[Ticket] = []
         self._running: dict[Ticket, asyncio.Task[None]] = {}  # a cancelled one, until it has ended
         self._tickets: dict[str, Ticket] = {}
         self._positions: dict[Ticket, int] = {}
         self._stopping = False
-        self._messenger = ThreadPoolExecutor(4)  # for calls that wait for a cluster
+        self._messenger = messenger
 
     def state(self) -> dict[str, float]:
         waited = time.monotonic() - self._waiting[0].since if self._waiting else 0
         return {
             "queued": len(self._waiting),
             "running": len(self._running),
-            "slots": sum(self._capacity.threads.values()),
+            "slots": sum(self.capacity.threads.values()),
             "longest_wait": waited,
         }
 
@@ -82,7 +83,11 @@ class Queue:
             message = f"You have {most} unfinished jobs, which is the limit. Wait for one to end."
             raise Refusal(429, "too-many-jobs", message, 1)
         ticket = Ticket(caller, self._turns.lane_of(caller))
-        self._overflow(ticket)
+        crowds = [self._uploading] if len(self._uploading) >= MOST_UPLOADS else []
+        if len(self._waiting) >= self._limits.queue and not self._has_a_free_worker():
+            crowds.append(self._waiting)
+        if any(fairness.greediest([*crowd, ticket]) is ticket for crowd in crowds):
+            raise Refusal(503, "full", FULL, 10)
         self._uploading.append(ticket)
         try:
             yield ticket
@@ -101,12 +106,16 @@ class Queue:
         ticket.order, ticket.on_gpu = order, self._workers.takes_gpu(order.needs)
         if self._workers.deserted(ticket.on_gpu):
             raise Refusal(503, "no-worker", NO_WORKER, 60)
-        if dropped := self._overflow(ticket):
-            self.cancel(dropped, FULL)
+        if self._stopping:
+            raise Refusal(503, "stopping", STOPPING, 10)
         ticket.touched = time.monotonic()
         self._tickets[ticket.id] = ticket
         self._waiting.append(ticket)
         self._dispatch()
+        if len(self._waiting) > self._limits.queue:
+            self.cancel(dropped := fairness.greediest(self._waiting), FULL)
+            if dropped is ticket:
+                raise Refusal(503, "full", FULL, 10)
 
     def find(self, caller: Caller, name: str) -> Ticket:
         ticket = self._tickets.get(name)
@@ -156,12 +165,9 @@ class Queue:
                     if carrying := self._running.get(ticket):
                         carrying.cancel()
 
-    async def follow_workers(self) -> None:
-        while True:
-            await asyncio.sleep(2 * TICK_SECONDS)
-            self._capacity = await asyncio.wrap_future(
-                self._messenger.submit(self._workers.capacity)
-            )
+    def resize(self, capacity: Capacity) -> None:
+        if capacity != self.capacity:
+            self.capacity = capacity
             self._dispatch()
 
     def stop(self) -> None:
@@ -169,27 +175,17 @@ class Queue:
         for ticket in [*self._waiting, *self._running]:
             self.cancel(ticket, STOPPING)
 
-    def close(self) -> None:
-        self._messenger.shutdown()
-
     def _unfinished(self) -> set[Ticket]:
         return {*self._uploading, *self._waiting, *(each for each in self._running if each.order)}
 
-    def _overflow(self, ticket: Ticket) -> Ticket | None:
-        """The job that must make room for this one. It is refused if it is that job itself."""
-        if self._stopping:
-            raise Refusal(503, "stopping", STOPPING, 10)
-        if len(self._waiting) < self._limits.queue:
-            return None
-        if (dropped := fairness.greediest([*self._waiting, ticket])) is ticket:
-            raise Refusal(503, "full", FULL, 10)
-        return dropped
+    def _has_a_free_worker(self) -> bool:
+        return len(self._running) < sum(self.capacity.threads.values())
 
     def _dispatch(self) -> None:
         self._positions = {}
-        while len(self._running) < sum(self._capacity.threads.values()):
+        while self._has_a_free_worker():
             busy = {ticket.owner.key for ticket in self._running}
-            gpu_is_free = sum(ticket.on_gpu for ticket in self._running) < self._capacity.on_gpu
+            gpu_is_free = sum(ticket.on_gpu for ticket in self._running) < self.capacity.on_gpu
             ready = [
                 ticket
                 for ticket in self._waiting
@@ -237,7 +233,7 @@ class Queue:
         done = [each for each in self._tickets.values() if each.state == "done"]
         size = sum(len(each.result) for each in done)
         # What has been read goes first, and then the largest.
-        if size > self._limits.stored_bytes or len(done) > 4 * self._limits.queue:
+        if size > self._limits.stored_bytes or len(done) > MOST_RESULTS:
             done.sort(key=lambda e: (e.collected, len(e.result) // SMALL_BYTES, -e.touched))
-            while size > self._limits.stored_bytes or len(done) > 4 * self._limits.queue:
+            while size > self._limits.stored_bytes or len(done) > MOST_RESULTS:
                 size -= len(self._tickets.pop(done.pop().id).result)

@@ -118,15 +118,16 @@ class Server(uvicorn.Server):
             ssl_certfile=endpoint.certificate, ssl_keyfile=endpoint.key,
         )  # fmt: skip
         super().__init__(config)
-        self._queue = service.queue
+        self._service = service
 
     async def main_loop(self) -> None:
         async with asyncio.TaskGroup() as group:
             chores = [
-                group.create_task(c) for c in (self._queue.tend(), self._queue.follow_workers())
+                group.create_task(self._service.queue.tend()),
+                group.create_task(self._service.follow_workers()),
             ]
             await super().main_loop()
-            self._queue.stop()  # while those who wait can still be told
+            self._service.queue.stop()  # while those who wait can still be told
             for chore in chores:
                 chore.cancel()
 

@@ -1,6 +1,10 @@
 """The parts of one runner, and what it says of its machines."""
 
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 from memclinic.checks.remote import wire
@@ -16,6 +20,9 @@ from memclinic.running import machine
 if TYPE_CHECKING:
     from memclinic.runner.courses import Served
 
+FOLLOW_SECONDS = 1
+log = logging.getLogger(__name__)
+
 
 class Service:
     def __init__(
@@ -27,11 +34,26 @@ class Service:
         behind_proxy: bool = False,
     ) -> None:
         self.workers, self.limits, self.course = workers, limits, course
-        self.gate, self.queue = Gate(tokens, limits, behind_proxy), Queue(workers, limits)
+        self._messenger = ThreadPoolExecutor(4)  # for calls that wait for a cluster
+        self.gate = Gate(tokens, limits, behind_proxy)
+        self.queue = Queue(workers, limits, self._messenger)
         self.about = _about(workers, limits)
 
+    async def follow_workers(self) -> None:
+        """A cluster's workers come and go."""
+        ask = partial(asyncio.get_running_loop().run_in_executor, self._messenger)
+        while True:
+            await asyncio.sleep(FOLLOW_SECONDS)
+            before = self.queue.capacity
+            try:
+                self.queue.resize(await ask(self.workers.capacity))
+                if self.queue.capacity.threads and self.queue.capacity != before:
+                    self.about = await ask(_about, self.workers, self.limits)
+            except Exception as error:
+                log.error("%s", error)
+
     def close(self) -> None:
-        self.queue.close()
+        self._messenger.shutdown()
         self.workers.close()
 
 

@@ -15,7 +15,7 @@ from memclinic.grading.stations import Isolation
 from memclinic.memory.pictures import draw
 from memclinic.running import editions, machine
 from memclinic.running.programs import Execute, Program
-from memclinic.running.sandbox import gpu_memory
+from memclinic.running.sandbox import gpu_memory, products
 
 
 def begin(workers: Runner) -> list[Future[list[str]]]:
@@ -27,8 +27,7 @@ def begin(workers: Runner) -> list[Future[list[str]]]:
         for place, count in threads.items()
         for _ in range(count)
     ]
-    shared = (_build, partial(_prove, isolation))
-    return sandboxes + [workers.call(task, place=place) for place in threads for task in shared]
+    return sandboxes + [workers.call(partial(_prepare, isolation), place=p) for p in threads]
 
 
 def _start_sandbox(isolation: Isolation) -> list[str]:
@@ -36,13 +35,15 @@ def _start_sandbox(isolation: Isolation) -> list[str]:
     return [caveat] if (caveat := gpu_memory.caveat()) else []
 
 
-def _build() -> list[str]:
+def _prepare(isolation: Isolation) -> list[str]:
+    """What a machine's threads share. One of them makes it, which leaves the others free."""
+    draw(first=np.zeros(1)).png  # noqa: B018
     doctor.warm()
+    products.prepare(Program("sh", "memclinic run example.cpp"))
     for project in map(bank.project, bank.project_names()):
         if project.builder and not machine.lacking(project.needs):
             import_module(project.builder).prepare()
-    draw(first=np.zeros(1)).png  # noqa: B018
-    return []
+    return _prove(isolation)
 
 
 def _prove(isolation: Isolation) -> list[str]:
