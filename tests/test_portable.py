@@ -52,7 +52,7 @@ def cells_of_the_lessons():
 
 
 @pytest.fixture(scope="module")
-def day(tmp_path_factory):
+def day(tmp_path_factory, runner):
     folder = tmp_path_factory.mktemp("windows")
     steps = {
         "lessons": cells_of_the_lessons(),
@@ -63,9 +63,21 @@ def day(tmp_path_factory):
         "case": [["case", "my case", "--seed=1"], ["hint", "my case", "1"], ["check", "my case"]],
         "others": [["list"], ["doctor", "--warm"], ["explain", "illegal memory access"]],
         "refused": [[name] for name in NEED_LINUX],
+        "connected": [
+            ["connect", runner.url],
+            ANSWER.format(classroom.WRONG),
+            CHECK,
+            ["check", "00_start_here.ipynb"],
+            "%%writefile helper.py\nWORD = 'naive'",
+            "%%isolated python\nimport helper\nprint(helper.WORD, '→')",
+            "%%isolated sh\nmkdir made && echo ✓ > made/note.txt",
+            "Path('my case', 'broken.py').write_text('def (')",
+            ["check", "my case"],
+        ],
         "reset": [["reset", classroom.PREVIEW]],
     }
-    env = {k: v for k, v in os.environ.items() if not k.startswith("MEMCLINIC_")}
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("MEMCLINIC_", "XDG_"))}
+    env["MEMCLINIC_TOKEN"] = runner.token
     env |= {"HOME": str(folder), "MPLCONFIGDIR": matplotlib.get_cachedir()}
     script = Path(__file__).with_name("elsewhere_learner.py")
     subprocess.run(
@@ -99,8 +111,18 @@ def test_the_learners_commands_work_and_nothing_counts_as_failed(day):
     assert kept.read_bytes().decode() == ANSWER.format(classroom.RIGHT)
 
 
+def test_with_a_runner_checks_programs_and_cases_all_work(day):
+    connect, _, wrong, right, _, program, shell, _, case = day["connected"]
+    assert connect[0] == 0, connect
+    assert wrong[0].startswith("CheckFailed") and "✗" in wrong[1] and "runner at" in wrong[1]
+    assert right[0] == 0 and "passed" in right[1]
+    assert "naive →" in program[1]
+    assert (day["folder"] / "made" / "note.txt").read_bytes() == "✓\n".encode(), shell
+    assert case[0] == 1 and "broken.py" in case[1]
+
+
 def test_the_other_commands_refuse_in_a_sentence(day):
-    assert {"grade", "run", "verify"} <= set(NEED_LINUX)
+    assert {"runner", "grade", "run", "verify"} <= set(NEED_LINUX)
     for name, (status, said) in zip(NEED_LINUX, day["refused"], strict=True):
         assert status == 2 and f"`memclinic {name}` needs Linux" in said and said.count("\n") == 1
 
