@@ -13,7 +13,6 @@ from memclinic.grading.layout import Course
 from memclinic.grading.questions import Question
 from memclinic.grading.sheets import Mark
 from memclinic.grading.submissions import Submission
-from memclinic.text import read_source
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Conditions:
         self._common = {"the course's seed": digest(course.seed)} if judged else {}
         for name in judged:
             path = course.private / f"{name}.py"
-            checks = read_source(path) if path.is_file() else ""
+            checks = path.read_bytes().splitlines() if path.is_file() else []
             self._common[f"the private checks of {name}"] = digest(checks)
             exercise = catalogue.find(name)
             self._common[f"the limits of {name}"] = digest((exercise.seconds, exercise.megabytes))

@@ -18,7 +18,7 @@ from memclinic.grading import (
     standing,
     submissions,
 )
-from memclinic.grading.basis import Basis
+from memclinic.grading.basis import Basis, Conditions
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.layout import Course
 from memclinic.grading.runners import Runner
@@ -48,6 +48,7 @@ def grade(
     course: Course, wanted: list[tuple[str, str]], runner: Runner, force: bool = False
 ) -> Iterator[Graded]:
     """Grade each (student, lesson). An answer that was judged before is not run again."""
+    conditions = {lesson: Conditions(course, lesson) for lesson in {pair[1] for pair in wanted}}
     checks, kept = private.read(course.private), course.outcomes
 
     def open_submission(student: str, lesson: str) -> _Waiting:
@@ -68,7 +69,7 @@ def grade(
             if is_known and (awaited := open_submission(student, lesson).awaited):
                 scores.withdraw(gradebook, lesson, student, awaited)
         for item in _judged((open_submission(*pair) for pair in wanted), runner, course):
-            yield _write(gradebook, course, item)
+            yield _write(gradebook, course, item, conditions[item.work.lesson])
 
 
 def _judged(items: Iterable[_Waiting], runner: Runner, course: Course) -> Iterator[_Waiting]:
@@ -124,10 +125,10 @@ def _finished(running: dict[Job, Future[Outcome]], runner: Runner) -> Iterator[t
         yield job, outcome
 
 
-def _write(gradebook: Any, course: Course, item: _Waiting) -> Graded:
+def _write(gradebook: Any, course: Course, item: _Waiting, conditions: Conditions) -> Graded:
     work, template = item.work, course.template(item.work.lesson)
     outcomes = {name: item.outcomes[name] for name in marking.exercises_of(template)}
-    now = scores.record(gradebook, course, work, outcomes)
+    now = scores.record(gradebook, course, work, outcomes, conditions)
     _publish(course, work, now)
     marks = now.sheet.marks if now.sheet else {}
     points = {name: None if name in now.held else mark.score for name, mark in marks.items()}

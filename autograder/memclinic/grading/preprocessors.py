@@ -53,6 +53,7 @@ class JudgeAnswers(NbGraderPreprocessor):
         course = Course(Path.cwd(), self.config)
         student, lesson = (resources["nbgrader"][key] for key in ("student", "assignment"))
         work = submissions.read(course, student, lesson)
+        conditions = basis.Conditions(course, lesson)
         with course.gradebook() as gradebook:
             scores.withdraw(gradebook, lesson, student)
             if self.sandbox and (cause := obstacle([course.folder])):
@@ -62,7 +63,7 @@ class JudgeAnswers(NbGraderPreprocessor):
                 name: self._judge(course, job) if isinstance(job, Job) else job
                 for name, job in marking.plan(course, work, private.read(course.private)).items()
             }
-            now = scores.record(gradebook, course, work, outcomes)
+            now = scores.record(gradebook, course, work, outcomes, conditions)
         for note in work.notes:
             self.log.warning("%s: %r", student, note)
         for name, outcome in outcomes.items():

@@ -8,7 +8,7 @@ from nbgrader.api import MissingEntry
 
 from memclinic.errors import UnusableInput
 from memclinic.grading import additions, basis, lateness, questions, recovery, sheets, standing
-from memclinic.grading.basis import Basis, Hold
+from memclinic.grading.basis import Basis, Conditions, Hold
 from memclinic.grading.jobs import Outcome
 from memclinic.grading.layout import Course
 from memclinic.grading.questions import Question
@@ -33,10 +33,6 @@ def is_pending(grade: Any) -> bool:
     return grade.auto_score is None and grade.manual_score is None
 
 
-def total(entry: Any) -> float:
-    return max(0.0, entry.score - entry.late_submission_penalty)
-
-
 def withdraw(gradebook: Any, lesson: str, student: str, only: Container[str] | None = None) -> None:
     """Make automatic scores pending, because the work that earned them may have been replaced."""
     if entry := find(gradebook, lesson, student):
@@ -48,16 +44,22 @@ def withdraw(gradebook: Any, lesson: str, student: str, only: Container[str] | N
 
 
 def record(
-    gradebook: Any, course: Course, work: Submission, outcomes: dict[str, Outcome]
+    gradebook: Any,
+    course: Course,
+    work: Submission,
+    outcomes: dict[str, Outcome],
+    conditions: Conditions,
 ) -> Standing:
     """Write a submission's scores and late penalty in one transaction, leaving manual marks be.
 
-    Save the result's basis once Formgrader's copy shows this work. Until then it is outdated.
+    Take the conditions before judging, so that an edit in the meantime is noticed. Save the
+    result's basis once Formgrader's copy shows this work. Until then the total is outdated.
     """
     asked = questions.of(course.template(work.lesson))
     digests, holds, old_comments = basis.work_on(asked, work), {}, {}
+    names, points = sheets.cells_of(gradebook, work.lesson)
     if entry := find(gradebook, work.lesson, work.student):
-        sheet = sheets.read(gradebook, work.lesson, work.student)[work.student]
+        sheet = sheets.of_entry(entry, names, points)
         before = recovery.basis_of(course, sheet)
         # In the same files, what differs is the instructor's doing.
         replaced = [
@@ -79,26 +81,32 @@ def record(
             entry = gradebook.add_submission(work.lesson, work.student)
     entry.timestamp = work.timestamp
     unanswered = {question.name for question in asked if _is_unanswered(question, work)}
-    grades = grades_of(entry)
-    if missing := outcomes.keys() - {grade.name for grade in grades}:
+    grades = {names[grade.cell_id]: grade for grade in grades_of(entry)}
+    if missing := outcomes.keys() - grades.keys():
         raise UnusableInput(f"{min(missing)} is in the release, but not in the gradebook.")
-    for grade in grades:
-        if outcome := outcomes.get(grade.name):
-            grade.auto_score = outcome.score(grade.max_score)
+    for name, grade in grades.items():
+        if outcome := outcomes.get(name):
+            grade.auto_score = outcome.score(points[name])
         else:  # a question to mark by hand
-            grade.auto_score = 0.0 if grade.name in unanswered else None
-        grade.needs_manual_grade = is_pending(grade) or grade.name in holds
+            grade.auto_score = 0.0 if name in unanswered else None
+        grade.needs_manual_grade = is_pending(grade) or name in holds
     for notebook in entry.notebooks:
         for comment in notebook.comments:
-            outcome = outcomes.get(comment.name.removesuffix("-answer"))
+            outcome = outcomes.get(names[comment.cell_id].removesuffix("-answer"))
             comment.auto_comment = (
                 outcome.notice if outcome and outcome.status == "not_run" else None
             )
-    sheet = _commit(gradebook, course, entry)
-    conditions = basis.Conditions(course, work.lesson).of(work.student)
+    sheet = _commit(gradebook, course, entry, sheets.of_entry(entry, names, points))
     notes = work.notes + _misplaced(asked, work)
     now = Basis(
-        work.digest, digests, sheet.points, conditions, holds, old_comments, outcomes, notes
+        work.digest,
+        digests,
+        points,
+        conditions.of(work.student),
+        holds,
+        old_comments,
+        outcomes,
+        notes,
     )
     return standing.of_sheet(sheet, now)
 
@@ -113,15 +121,15 @@ def set_marks(
             grade.manual_score = marks[grade.name]
             grade.extra_credit = None if no_extra else grade.extra_credit
             grade.needs_manual_grade = is_pending(grade)
-    return _commit(gradebook, course, entry)
+    changed = sheets.of_entry(entry, *sheets.cells_of(gradebook, sheet.lesson))
+    return _commit(gradebook, course, entry, changed)
 
 
-def _commit(gradebook: Any, course: Course, entry: Any) -> Sheet:
+def _commit(gradebook: Any, course: Course, entry: Any, sheet: Sheet) -> Sheet:
     """With the late penalty that the scores now call for."""
-    sheet = sheets.read(gradebook, entry.name, entry.student_id)[entry.student_id]
     penalty = lateness.penalty(course, sheet.student, sheet.raw, sheet.seconds_late)
     for notebook in entry.notebooks:
-        notebook.late_submission_penalty = penalty if notebook.name == sheet.lesson else None
+        notebook.late_submission_penalty = penalty if notebook is entry.notebooks[0] else None
     gradebook.db.commit()
     return replace(sheet, penalty=penalty or 0)
 
