@@ -351,18 +351,21 @@ def test_added_work_is_shown_inert_and_is_never_a_zero_unseen(course):
     assert PNG in after
 
 
-def test_added_work_has_limits_and_any_shape(course):
-    odd = [prose(f"note {n}" * 4000, attachments=[n], outputs={"a": n}) for n in range(150)]
+def test_added_work_has_limits_and_any_shape(course, monkeypatch):
+    monkeypatch.setattr(additions, "MOST_IMAGE_BYTES", 100)
+    odd = [prose(f"note {n}" * 600, attachments=[n], outputs={"a": n}) for n in range(150)]
     odd[0]["attachments"] = {
         "a": 1,
         "b": {"image/png": ["é", 2]},
-        "c": {"image/png": PNG * 200_000},
+        "c": {"image/png": PNG * 3},
     }
     hand_in(course, "ann", work(course, added=odd))
     added = submissions.read(Course(course), "ann", START).additions
     assert len(added) == additions.MOST_CELLS
     assert sum(len(each.text) for each in added) == additions.MOST_CHARACTERS_IN_ALL
-    assert all(each.left_out and not each.images for each in added)
+    assert "too large" in added[0].left_out
+    assert "first 100" in added[-1].left_out
+    assert not any(each.images for each in added)
 
 
 def test_the_summary_keeps_every_lesson_and_feedback_is_readable(course):

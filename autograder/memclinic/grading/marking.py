@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from nbformat import v4
+from nbformat import from_dict, v4
 
 from memclinic.checks import catalogue
 from memclinic.checks.judge import judge
@@ -163,8 +163,8 @@ def _verbatim(text: str) -> str:
 
 def _outputs(outcome: Outcome) -> list[Any]:
     data = {"text/plain": outcome.message} | ({"text/html": outcome.html} if outcome.html else {})
-    outputs = [v4.new_output("display_data", data=data)]
+    outputs: list[Any] = [{"output_type": "display_data", "metadata": {}, "data": data}]
     if outcome.status != "passed":
         name = "NotRun" if outcome.status == "not_run" else "CheckFailed"
-        outputs.append(v4.new_output("error", ename=name, evalue="", traceback=[name]))
-    return outputs
+        outputs.append({"output_type": "error", "ename": name, "evalue": "", "traceback": [name]})
+    return from_dict(outputs)  # nbformat's own makers check each against the schema, which is slow

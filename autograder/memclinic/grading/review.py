@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from memclinic.errors import UnusableInput
-from memclinic.grading import batch, questions, scores, standing
+from memclinic.grading import batch, questions, roster, scores, standing
 from memclinic.grading.layout import Course
 from memclinic.grading.standing import PENALTY, Standing
 from memclinic.templates import points
@@ -27,10 +27,12 @@ def standings(course: Course, gradebook: Any, choice: Choice) -> list[tuple[str,
         asked = {name: [q.name for q in questions.of(course.template(name))] for name in lessons}
         if not (lessons := [name for name in lessons if choice.question in asked[name]]):
             raise UnusableInput(f"There is no question {choice.question!r} in these lessons.")
+    given = {person.given_id: person.id for person in roster.load(course)}
+    who = choice.student and given.get(choice.student, choice.student)
     found = [
         (lesson, student, now)
         for lesson in lessons
-        for student, now in standing.of_lesson(course, gradebook, lesson, choice.student).items()
+        for student, now in standing.of_lesson(course, gradebook, lesson, who).items()
     ]
     if choice.student and not found:
         raise UnusableInput(f"No student with the ID {choice.student!r} has handed this in.")

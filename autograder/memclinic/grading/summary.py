@@ -59,11 +59,15 @@ class Summary:
                     self.standings[lesson] = found
             except (UnusableInput, MissingEntry) as error:
                 self.unreadable[lesson] = str(error)
-        people = {person.id: (person.last, person.first) for person in roster.load(course)}
+        listed = roster.load(course)
+        self.ids = {person.id: person.given_id for person in listed}
+        people = {person.id: (person.last, person.first) for person in listed}
         for student in gradebook.students:
             if student.last_name or student.first_name or student.id not in people:
                 people[student.id] = (student.last_name or "", student.first_name or "")
-        everyone = set(people).union(*self.standings.values())
+        everyone = (people.keys() - {p.id for p in listed if p.anonymous}).union(
+            *self.standings.values()
+        )
         names = {each: ", ".join(filter(None, people.get(each, ()))) for each in everyone}
         self.names = dict(sorted(names.items(), key=lambda p: ((p[1] or p[0]).casefold(), p[0])))
 
@@ -89,7 +93,7 @@ class Summary:
         }
         page = templates.render(
             PAGE,
-            names=self.names, standings=self.standings, most=most, unreadable=self.unreadable,
+            names=self.names, ids=self.ids, standings=self.standings, most=most, unreadable=self.unreadable,
             waits=self.waits(), notes=self.notes(), tallies=self._tallies(), link=self._link,
             handed_in=lambda who: [found[who] for found in self.standings.values() if who in found],
         )  # fmt: skip
