@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from symtable import SymbolTable, symtable
 
 from memclinic.checks.exercise import Exercise
 from memclinic.running.drivers import Driver
@@ -56,7 +57,7 @@ def _cut_down(text: str, entry: str) -> str:
     unreached = [node for node in statements if _defined_by(node)]
     reached = [node for node in statements if node not in unreached]
     while reached or any(_defined_by(node) & needed for node in unreached):
-        needed.update(n.id for node in reached for n in ast.walk(node) if isinstance(n, ast.Name))
+        needed.update(*(_globals_in(symtable(ast.unparse(node), "", "exec")) for node in reached))
         reached = [node for node in unreached if _defined_by(node) & needed]
         unreached = [node for node in unreached if node not in reached]
     lines = text.split("\n")
@@ -67,6 +68,11 @@ def _cut_down(text: str, entry: str) -> str:
             used = [alias.name for alias in node.names if alias.name in needed]
             _rewrite(lines, node, f"import {', '.join(used)}" if used else "")
     return "\n".join(lines)
+
+
+def _globals_in(scope: SymbolTable) -> set[str]:
+    own = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
+    return own.union(*map(_globals_in, scope.get_children()))
 
 
 def _defined_by(node: ast.stmt) -> set[str]:

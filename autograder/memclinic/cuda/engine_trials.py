@@ -1,6 +1,5 @@
 """Follows an answer that runs an engine, with the code that `watch` uses."""
 
-import os
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -96,9 +95,8 @@ def load(plan: np.ndarray) -> Any:
 
 
 def _stop(misfit: Misfit, story: Story) -> None:
-    """No exception, which the answer could catch. The fix is left for the learner to find."""
-    channel.send("bad-binding", kind=misfit.kind, problem=misfit.problem, story=story)
-    os._exit(1)
+    """The fix is left for the learner to find."""
+    channel.stop("bad-binding", kind=misfit.kind, problem=misfit.problem, story=story)
 
 
 def _line_in(filename: str | None) -> int:

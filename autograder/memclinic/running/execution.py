@@ -1,12 +1,14 @@
 """Starts a program that has been built, in the environment that every run gets."""
 
 import os
+import secrets
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from memclinic.running import channel, editions, machine
+from memclinic.running import channel, concealed, editions, machine
 from memclinic.running.build import builds, tensorrt
+from memclinic.running.build import cache as store
 from memclinic.running.editions import Edition
 from memclinic.running.records import Program
 from memclinic.running.supervision.processes import Ending, Limits, fork_server, run_command
@@ -30,12 +32,27 @@ def execute(
     executable: Path | None,
     limits: Limits,
     imports: Iterable[Path] = (),
+) -> tuple[Ending, list[channel.Event]]:
+    key = 1 + secrets.randbits(31) if program.driver else 0
+    with open(folder / "events", "w+b") as events:
+        ending = _start(program, folder, executable, limits, imports, key)
+        return ending, channel.read_events(events.read(), key)
+
+
+def _start(
+    program: Program,
+    folder: Path,
+    executable: Path | None,
+    limits: Limits,
+    imports: Iterable[Path],
+    key: int,
 ) -> Ending:
     channel.write_inputs(folder / "inputs", program.inputs)
     (folder / "work").mkdir()
     env = {
         **os.environ,
         "CLINIC_CHANNEL": str(folder / "events"),
+        channel.KEY: str(key),
         "CLINIC_INPUTS": str(folder / "inputs"),
         "CLINIC_GUARD": str(int(program.guarded)),
         "MPLBACKEND": "agg",
@@ -59,6 +76,8 @@ def execute(
         "arguments": program.arguments,
         "loader": LOADERS.get(program.language),
         "imports": list(map(str, [folder / "modules"] if program.extensions else imports)),
+        # With the checks of an instructor's own exercises.
+        "concealed": list(map(str, [*concealed.folders(), store.root() / "own"])),
         "prelude": dict(program.prelude),
         "optimizes": _imports_dynamo(program),
     }

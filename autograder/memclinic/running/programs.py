@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from memclinic.running import channel, editions, machine
-from memclinic.running.build import builds, cells, extensions, tensorrt
+from memclinic.running import editions, machine
+from memclinic.running.build import builds, cells, extensions, inspection, tensorrt
 from memclinic.running.execution import cpp_edition, execute, for_tensorrt
 from memclinic.running.readings import GARBLED, MISREADINGS, interpret
 from memclinic.running.records import GPU_LIMITS as GPU_LIMITS
@@ -18,7 +18,7 @@ from memclinic.running.records import Run as Run
 from memclinic.running.records import Sources as Sources
 from memclinic.running.records import default_limits as default_limits
 from memclinic.running.reports import compile_errors, sanitizer
-from memclinic.running.reports.faults import Fault
+from memclinic.running.reports.faults import Fault, withheld
 from memclinic.running.supervision.processes import Limits, run_command
 from memclinic.running.whole_projects import run_project
 
@@ -29,6 +29,15 @@ TIMEOUTS = ("deadlock", "endless-loop")
 
 
 def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
+    try:
+        return _run(program, announce)
+    except inspection.Tampered as found:
+        return Run(tampered=str(found))
+    except inspection.Refused as found:
+        return Run(withheld(found.what, found.line))
+
+
+def _run(program: Program, announce: builds.Announce) -> Run:
     to_build, to_run = needs_of(program)
     if machine.lacking(to_build):
         return Run(not_run=machine.lacking(to_run + to_build))
@@ -41,15 +50,17 @@ def run(program: Program, announce: builds.Announce = builds.on_stderr) -> Run:
             if fault := _build(program, executable, announce):
                 return Run(fault)
         for name, files in program.extensions.items():
+            if program.driver:
+                inspection.refuse_includes(files)
             if failure := extensions.build(name, files, folder / "modules", announce):
                 shown = f"{name}.cpp" if program.driver else program.filename  # see as_module
                 return Run(compile_errors.among(failure, files, shown))
+            if program.driver:
+                inspection.inspect((folder / "modules").rglob("*.o"), files)
         if missing := machine.lacking(to_run):
             return _only_compiled(program, missing)
         limits = program.limits or default_limits(program.language, program.needs)
-        with open(folder / "events", "w+b") as events:
-            ending = execute(program, folder, executable, limits)
-            sent = channel.read_events(events.read())
+        ending, sent = execute(program, folder, executable, limits)
         try:
             result = interpret(program, ending, sent, executable, limits)
         except MISREADINGS:
@@ -132,6 +143,8 @@ def needs_of(program: Program) -> tuple[list[str], list[str]]:
 def _build(program: Program, executable: Path, announce: builds.Announce) -> Fault | None:
     source = executable.with_name(program.filename)
     source.write_text(program.source, errors="replace")
+    if program.driver:
+        inspection.refuse_includes({source.name: program.source})
     if editions.CPP in program.needs:
         failure = tensorrt.build(source, program.driver, executable, cpp_edition(program), announce)
         return failure and compile_errors.explain(failure, program.filename, bool(program.driver))

@@ -26,6 +26,8 @@ def interpret(
     limits: Limits,
     diagnose: bool = True,
 ) -> Run:
+    if breach := next((event for event in events if event["event"] == "tampered"), None):
+        return Run(output=[ending.output] if ending.output else [], tampered=_told(breach))
     where = sites.resolve(events, executable, program.filename)
 
     def named(kind: str) -> dict[str, channel.Event]:
@@ -51,6 +53,12 @@ def interpret(
         guard_proved=any(event["event"] == "canary" for event in events),
         caveat=_caveat(program, events),
     )
+
+
+def _told(breach: channel.Event) -> str:
+    """The child may have chosen these words, so they are kept short."""
+    how, place = str(breach["how"])[:300], str(breach.get("place", ""))[:100]
+    return f"{how} See {place}." if place else how
 
 
 def _caveat(program: Program, events: list[channel.Event]) -> str:

@@ -91,6 +91,8 @@ class Run:
 
     @property
     def outcome(self) -> str:
+        if self.tampered:
+            return "tampered"
         return "not_run" if self.not_run else self.fault.kind if self.fault else "finished"
 
     @property

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from memclinic.running import channel, machine
-from memclinic.running.build import builds
+from memclinic.running.build import builds, inspection
 from memclinic.running.drivers import Driver
 from memclinic.running.execution import execute
 from memclinic.running.readings import GARBLED, MISREADINGS, interpret
@@ -32,11 +32,13 @@ def run_project(program: Program, project: Sources, folder: Path, announce: buil
     if fault := scenarios.syntax_error(project.files):
         return Run(fault)
     if project.builder:
+        inspection.refuse_includes(project.files)
         with ThreadPoolExecutor(1) as meanwhile:
             if not program.is_native and not program.edition:  # importing torch takes seconds too
                 meanwhile.submit(fork_server().start, builds.guard_library())
             if failure := import_module(project.builder).build(root, driver, out, announce):
                 return Run(scenarios.build_error(failure, project.files))
+            inspection.inspect(out.rglob("*.o"), project.files)
     executable = out / "program" if program.is_native else None
     limits = program.limits or default_limits(program.language, program.needs)
     player = Driver(PLAYER.name, PLAYER.read_text(encoding="utf-8"), "play")
@@ -44,9 +46,7 @@ def run_project(program: Program, project: Sources, folder: Path, announce: buil
     def play(names: tuple[str, ...]) -> dict[str, Run]:
         own = Path(tempfile.mkdtemp(dir=folder))
         played = replace(program, driver=player, arguments=names)
-        with open(own / "events", "w+b") as events:
-            ending = execute(played, own, executable, limits, [folder, out, root])
-            sent = channel.read_events(events.read())
+        ending, sent = execute(played, own, executable, limits, [folder, out, root])
         try:
             return _by_scenario(played, project, ending, sent, executable, limits)
         except MISREADINGS:
@@ -59,7 +59,10 @@ def run_project(program: Program, project: Sources, folder: Path, announce: buil
         return Run(loaded.fault) if loaded.outcome == "compile-error" else Run(not_run=missing)
     pool = ThreadPoolExecutor(PROCESSES_AT_ONCE)
     try:
-        return Run(scenarios=dict(ChainMap(*pool.map(play, project.processes))))
+        runs = dict(ChainMap(*pool.map(play, project.processes)))
+        return Run(
+            scenarios=runs, tampered=max((run.tampered for run in runs.values()), default="")
+        )
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -74,6 +77,8 @@ def _by_scenario(
 ) -> dict[str, Run]:
     """The way that the process ended belongs to the last scenario that began."""
     whole, runs = interpret(program, ending, events, None, limits), {}
+    if whole.tampered:
+        return dict.fromkeys(program.arguments or [""], whole)
     parts = scenarios.split(events, program.arguments or [""])
     for name, own in parts.items():
         seen = interpret(program, ending, own, None, limits, diagnose=False)

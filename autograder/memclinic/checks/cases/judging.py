@@ -14,7 +14,7 @@ from memclinic.checks.cases import bank, drawing, packing
 from memclinic.checks.cases.bank import EVERYDAY, POINTS_A_BUG, Files, Scenario
 from memclinic.checks.cases.drawing import Case, Owner
 from memclinic.checks.exercise import Exercise, Seen
-from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply
+from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply, hold
 from memclinic.errors import UnusableInput
 from memclinic.running import programs
 from memclinic.running.programs import Execute, Program, Run, Sources, default_limits
@@ -69,6 +69,8 @@ def judge(
     with ThreadPoolExecutor(1) as meanwhile:
         meanwhile.map(import_module, project.imports)
         run = canaries.run(program, execute or programs.run)
+    if run.tampered:
+        return hold(exercise, "", run)
     if run.fault or run.not_run:
         return Verdict(exercise, run=run, not_run=run.not_run)
 

@@ -34,6 +34,7 @@ nightly = Exercise(
     3,
     lambda rng: {"width": rng.integers(9, 99)},
     TENSORRT,
+    withheld=("memclinic.cuda.engines:build", "memclinic.cuda.engines:parse"),
     crash_lead=(
         "TensorRT's objects borrow from one another, and the guard does not see them being freed. "
         "A crash like this often means that one of them was used after its last Python reference "

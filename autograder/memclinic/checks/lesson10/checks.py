@@ -12,6 +12,8 @@ LESSON = "10_tensorrt_plugins"
 GUARDED = (*TENSORRT, "compiler")
 
 
+OUR_PLUGIN = "memclinic.cuda.plugins:LeakyRelu"
+OUR_CREATOR = "memclinic.cuda.plugins:LeakyReluCreator"
 LEAD = (
     "TensorRT calls your methods from C++ and trusts what they return. It also deletes the plugins "
     "that it is given. A crash like this often means that a method returned nothing, or that a "
@@ -58,7 +60,9 @@ def is_saved_in_the_engine(seen: Seen) -> None:
         )
 
 
-not_found = Exercise("10-not-found", "python", 2, _slopes(1), TENSORRT, crash_lead=LEAD)
+not_found = Exercise(
+    "10-not-found", "python", 2, _slopes(1), TENSORRT, crash_lead=LEAD, withheld=(OUR_CREATOR,)
+)
 not_found.check(is_found)
 not_found.check(is_saved_in_the_engine)
 
@@ -73,7 +77,15 @@ def passes_on_any_slope(seen: Seen) -> None:
         )
 
 
-slope = Exercise("10-slope", "python", 3, _slopes(2), GUARDED, crash_lead=LEAD)
+slope = Exercise(
+    "10-slope",
+    "python",
+    3,
+    _slopes(2),
+    GUARDED,
+    crash_lead=LEAD,
+    withheld=(OUR_CREATOR, OUR_PLUGIN),
+)
 slope.check(hands_over)
 slope.check(is_found)
 

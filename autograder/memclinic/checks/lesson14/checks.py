@@ -153,6 +153,7 @@ reload = Exercise(
     2,
     lambda rng: {"x": floats(rng, 1, 3, 5, 7), "gains": _gains(rng, 2)},
     IN_AN_ENGINE,
+    withheld=("clinic::Engine",),
     crash_lead="See whether the Model still had a context at that moment.",
 )
 

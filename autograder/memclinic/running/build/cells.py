@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from memclinic.running.build import builds, inputs, nodiscard
+from memclinic.running.build import builds, inputs, inspection, nodiscard
 from memclinic.running.build import cache as store
 from memclinic.running.drivers import Driver
 from memclinic.running.supervision.processes import MB, Ending, Limits
@@ -27,19 +27,14 @@ def build(
     self_contained = not re.search(r'#\s*include\s*"', text)
 
     def key() -> str:
-        return store.digest(
-            builds.setting(), source.name, text, driver_text, shared and shared.digest
-        )
+        return store.digest(builds.setting(), source.name, text, driver, shared and shared.digest)
 
     if self_contained and store.recall(key(), program) is not None:
         return None
     unit, compiled, rule = source, program.with_suffix(".o"), program.with_suffix(".d")
     if driver:
         unit = program.with_name("unit.cpp")
-        main = driver.write(program.with_name("check"))
-        unit.write_text(
-            f'#include "memclinic.h"\n#include "{source}"\n#include "probe.h"\n#include "{main}"\n'
-        )
+        inspection.write_unit(unit, source, text, driver, probe=True)
     with_torch = source.suffix != ".cu" or bool(
         re.search(r"#\s*include\s*<(torch|ATen|opencv2)/", text)
     )
@@ -63,6 +58,8 @@ def build(
     if ending.status != 0 and nodiscard.discards(ending.output):
         # In a lesson, finding a discarded conversion is the learner's work.
         ending = builds.invoke([*command, "-Wno-unused-result"], program.parent, ANSWER_LIMITS)
+    if ending.status == 0 and driver:
+        inspection.inspect([compiled], {source.name: text}, driver.withheld)
     if ending.status == 0 and link:
         command = [
             builds.compiler(),

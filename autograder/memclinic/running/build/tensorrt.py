@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memclinic.errors import RunnerFault
 from memclinic.running import machine, toolchain
-from memclinic.running.build import builds, inputs
+from memclinic.running.build import builds, inputs, inspection
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
 from memclinic.running.drivers import Driver
@@ -37,19 +37,20 @@ def build(
     source: Path, driver: Driver | None, program: Path, edition: Edition, announce: builds.Announce
 ) -> Ending | None:
     """As `cells.build`."""
-    texts = read_source(source), driver and driver.whole_text
-    key = store.digest(_folder(edition), builds.setting(), source.name, texts)
+    text = read_source(source)
+    key = store.digest(_folder(edition), builds.setting(), source.name, text, driver)
     if store.recall(key, program) is not None:
         return None
     objects = prepare(edition, announce)
     unit, compiled, rule = source, program.with_suffix(".o"), program.with_suffix(".d")
     if driver:
         unit = source.with_stem("unit")
-        main = driver.write(program.with_name("check"))
-        unit.write_text(f'#include "{source}"\n#include "{main}"\n')
+        inspection.write_unit(unit, source, text, driver, probe=False)
     started = time.time_ns()
     command = [*compile_command(unit, edition), "-MD", "-MF", rule, "-o", compiled]
     ending = builds.invoke(command, program.parent, ANSWER_LIMITS)
+    if ending.status == 0 and driver:
+        inspection.inspect([compiled], {source.name: text}, driver.withheld)
     if ending.status == 0:
         command = [builds.compiler(), compiled, *objects, *_link_flags(edition), "-o", program]
         ending = builds.invoke(command, program.parent, ANSWER_LIMITS)

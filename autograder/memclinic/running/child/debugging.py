@@ -12,10 +12,21 @@ import torch
 from memclinic.memory import pictures
 from memclinic.running.child import guard
 
+# A learner's usual line of imports names some of these. What they stand for is not in a sandbox.
+FOR_NOTEBOOKS = ("check", "doctor", "hint", "load_ipython_extension", "open_case", "progress")
+
 
 def provide(answer: ModuleType) -> None:
     vars(answer).update(print=_print, draw=_draw, show=_show)
     vars(sys.modules["memclinic"]).update(draw=_draw, show=_show)  # an answer may import them
+
+
+def stand_in_for_the_notebook() -> None:
+    vars(sys.modules["memclinic"]).update(dict.fromkeys(FOR_NOTEBOOKS, _only_in_a_notebook))
+
+
+def _only_in_a_notebook(*arguments: Any, **options: Any) -> None:
+    raise RuntimeError("that function works only in an ordinary cell of the notebook")
 
 
 @contextmanager

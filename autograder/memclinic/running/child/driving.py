@@ -3,24 +3,26 @@
 import builtins
 import linecache
 import sys
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from memclinic.running.drivers import Driver
 
 FOLDER = "check/"  # the start of each file's name in a traceback
+PREFIX = "check."  # and of each module's
 
 
-def load(driver: Driver) -> Callable[..., object]:
+def load(driver: Driver) -> Any:
     files = driver.files
     modules: dict[str, ModuleType] = {}
 
     def importing(name: str, *rest: Any, **options: Any) -> ModuleType:
+        if name.startswith("memclinic.checks"):  # it would fail in a sandbox, so it must anywhere
+            raise ImportError(f"a driver cannot import {name}")
         if f"{name}.py" not in files:
             return builtins.__import__(name, *rest, **options)
         if name not in modules:
-            modules[name] = ModuleType(f"check.{name}")
+            modules[name] = ModuleType(f"{PREFIX}{name}")
             vars(modules[name])["__builtins__"] = vars(builtins) | {"__import__": importing}
             _execute(modules[name], f"{FOLDER}{name}.py", files[f"{name}.py"])
         return modules[name]

@@ -92,11 +92,13 @@ def uncounted() -> Iterator[None]:
     if not PRESENT:
         yield
         return
-    _library.guard_pause_counting()
+    _library[
+        "guard_pause_counting"
+    ]()  # by attribute it would be kept, for an answer to call unseen
     try:
         yield
     finally:
-        _library.guard_resume_counting()
+        _library["guard_resume_counting"]()
 
 
 def missed() -> int:

@@ -17,14 +17,20 @@ import cv2
 import numpy as np
 import torch
 
+from memclinic import resources
 from memclinic.memory import pictures
 from memclinic.running import channel
 from memclinic.running.child import debugging, driving, guard, probe
+from memclinic.running.child.refereeing.origins import Origin, Origins
+from memclinic.running.child.refereeing.referee import Referee
 from memclinic.running.drivers import Driver
+
+LIBRARIES = tuple(sys.path)  # before a program's own folders join it
 
 
 def start(job: dict[str, Any]) -> None:
     filename, source = job["filename"], job["source"]
+    channel.connect()
     _become_a_fresh_interpreter(job)
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     module = ModuleType("answer" if job["driver"] else "__main__")
@@ -55,17 +61,23 @@ def start(job: dict[str, Any]) -> None:
 def _run(job: dict[str, Any], module: ModuleType) -> None:
     filename, source = job["filename"], job["source"]
     driver = driving.load(Driver(**job["driver"])) if job["driver"] else None
+    if driver or not (resources.PACKAGE / "notebook" / "magics.py").exists():
+        debugging.stand_in_for_the_notebook()
     answer: Any = module
     if job["loader"]:
         load = pkgutil.resolve_name(job["loader"])
         answer, source = load(source, filename, announce=not driver), ""
     code = compile(source, filename, "exec", dont_inherit=True)
+    referee = _referee(job, driver) if driver else None
     guard.start(filename)
-    if driver:
+    del os.environ[channel.KEY]
+    if driver and referee:
         probe.canary()
         debugging.provide(module)
+        referee.start()
         exec(code, vars(module))
         driver(answer, **channel.read_inputs())
+        referee.inspect()
         channel.send("complete")
         return
     for name, text in job["prelude"].items():
@@ -77,6 +89,13 @@ def _run(job: dict[str, Any], module: ModuleType) -> None:
         )
     vars(module).update(channel.read_inputs())
     exec(code, vars(module))
+
+
+def _referee(job: dict[str, Any], driver: Any) -> Referee:
+    """A case's scenarios lie in the first folder of its imports, and its project in the last."""
+    origins = Origins(job["filename"], [job["cwd"], *job["imports"][-1:]], LIBRARIES)
+    origins.update({f"{folder}/scenarios.py": Origin.DRIVER for folder in job["imports"][:1]})
+    return Referee(origins, driver, job["driver"]["withheld"], job["concealed"])
 
 
 def _become_a_fresh_interpreter(job: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ import torch
 
 from memclinic.memory.buffers import Buffer, describe
 from memclinic.running import channel
-from memclinic.running.child import guard
+from memclinic.running.child import disguises, guard
 from memclinic.running.child.guard import allocations as allocations
 from memclinic.running.child.guard import live_bytes as live_bytes
 from memclinic.running.child.guard import peak_bytes as peak_bytes
@@ -27,11 +27,16 @@ def buffer_json(buffer: Buffer) -> dict[str, Any]:
 
 def locate(name: str, value: Any) -> bool:
     """Report where a tensor or an array lies, and read nothing. False if it is neither."""
-    try:
-        channel.send("buffer", name=name, buffer=buffer_json(describe(value)))
-    except TypeError:
-        channel.send("buffer", name=name, buffer=None, instead=type(value).__name__)
-        return False
+    # A subclass or a mode of the answer's could give any address.
+    with torch._C.DisableTorchFunction():
+        if replaced := disguises.replaced_on(value):
+            how = f"It gave the check a tensor or an array with a `{replaced}` of its own making."
+            channel.stop("tampered", how=how)
+        try:
+            channel.send("buffer", name=name, buffer=buffer_json(describe(value)))
+        except TypeError:
+            channel.send("buffer", name=name, buffer=None, instead=type(value).__name__)
+            return False
     return True
 
 
@@ -41,8 +46,9 @@ def record(name: str, value: Any) -> None:
         return
     if isinstance(value, torch.Tensor):
         # A clone, since .numpy() would stop the learner's storage from being resized.
-        value = value.detach().cpu().clone()
-        value = (value.float() if value.dtype == torch.bfloat16 else value).numpy()
+        with torch._C.DisableTorchFunction():
+            value = value.detach().cpu().clone()
+            value = (value.float() if value.dtype == torch.bfloat16 else value).numpy()
     channel.send_array("elements", name, value)
 
 

@@ -77,7 +77,10 @@ int guard_in_executable(const void *address);
 int guard_readable(const void *address);
 /* JSON for the block at `address`, or "null". `out` holds GUARD_JSON bytes. */
 void guard_describe(const void *address, char *out);
+/* Send one whole event. */
 void guard_send(const void *bytes, size_t count);
+/* Let the programs that this one starts from now on seal their events as it does. */
+void guard_pass_on_key(void);
 /* Report a misuse of the memory at `address` and end the process. */
 void guard_stop(const char *what, const void *address) __attribute__((noreturn));
 

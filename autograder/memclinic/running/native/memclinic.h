@@ -56,11 +56,12 @@ cv::Mat mat(const std::string& name);
 class OperationCounter {
  public:
   OperationCounter();
+  OperationCounter(const OperationCounter&) = delete;
   ~OperationCounter();
   int64_t count() const;
 
  private:
-  uint64_t handle_;
+  int64_t start_;
 };
 
 }  // namespace clinic

@@ -40,7 +40,9 @@ void send_elements(const char* event, const std::string& name, const clinic::Buf
 
 void mark_place_in_output() { std::fputc('\x1e', stdout); }
 
-thread_local int64_t operations = 0, depth = 0;
+// Counters share one callback, so an answer's own counter does not disturb the check's.
+thread_local int64_t operations = 0, depth = 0, counters = 0;
+thread_local at::CallbackHandle counting_callback;
 
 // Drawing and printing must not change a verdict, so their blocks and operations are not counted.
 struct Uncounted {
@@ -167,17 +169,20 @@ at::Tensor tensor(const std::string& name) {
   throw std::invalid_argument("input " + name + " has the unsupported dtype " + dtype);
 }
 
-OperationCounter::OperationCounter() {
-  operations = depth = 0;
+OperationCounter::OperationCounter() : start_(operations) {
+  if (counters++) return;
+  depth = 0;
   auto enter = [](const at::RecordFunction&) -> std::unique_ptr<at::ObserverContext> {
     operations += depth++ == 0;
     return nullptr;
   };
   auto leave = [](const at::RecordFunction&, at::ObserverContext*) { depth--; };
-  handle_ = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave).scopes({at::RecordScope::FUNCTION}));
+  counting_callback = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave).scopes({at::RecordScope::FUNCTION}));
 }
-OperationCounter::~OperationCounter() { at::removeCallback(handle_); }
-int64_t OperationCounter::count() const { return operations; }
+OperationCounter::~OperationCounter() {
+  if (--counters == 0) at::removeCallback(counting_callback);
+}
+int64_t OperationCounter::count() const { return operations - start_; }
 
 }  // namespace clinic
 

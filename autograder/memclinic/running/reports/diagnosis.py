@@ -10,7 +10,7 @@ from memclinic.memory.buffers import Buffer
 from memclinic.running import toolchain
 from memclinic.running.channel import Event
 from memclinic.running.reports import compile_errors, memory_faults, sanitizer
-from memclinic.running.reports.faults import Fault, annotate, without_folders
+from memclinic.running.reports.faults import Fault, annotate, withheld, without_folders
 from memclinic.running.reports.sites import Site, Sites
 from memclinic.running.supervision.processes import MB, Ending, Limits
 
@@ -73,6 +73,8 @@ def _classify(
     if ending.stopped:
         headline, detail = broken_limit(ending.stopped, limits, at)
         return Fault(ending.stopped, headline, detail, annotate((line, "stopped here")))
+    if refused := first.get("withheld"):
+        return withheld(str(refused["what"]), int(refused["line"]))
     if stray := first.get("kernel-fault"):
         told = Fault(str(stray["kind"]), str(stray["headline"]), str(stray["detail"]))
         return sanitizer.enrich(told, stray["report"], stray["filename"])

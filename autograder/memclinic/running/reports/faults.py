@@ -43,6 +43,15 @@ def annotate(*pairs: tuple[int, str]) -> dict[int, str]:
     return lines
 
 
+def withheld(what: str, line: int) -> Fault:
+    headline = f"Not allowed at line {line}:" if line else "Not allowed:"
+    detail = (
+        f"{what} is the course's own, and an answer to this exercise may not use it. "
+        "Write that part yourself."
+    )
+    return Fault("withheld", headline, detail, annotate((line, "uses it")))
+
+
 def without_folders(text: str) -> str:
     """Drop the scratch and installation folders from paths, which only lengthen a log."""
     text = text.replace(f"{PACKAGE}/", f"{PACKAGE.name}/")

@@ -63,7 +63,9 @@ void buildInAnotherProcess() {
   char* arguments[] = {path.data(), nullptr};
   pid_t builder;
   setenv(BUILDING, "1", 1);
+  guard_pass_on_key();
   require(posix_spawn(&builder, path.c_str(), nullptr, nullptr, arguments, environ) == 0, "posix_spawn");
+  unsetenv("CLINIC_KEY");
   require(cudaFree(nullptr), "starting CUDA");  // meanwhile, as it takes up to a second
   int status = 0;
   while (waitpid(builder, &status, 0) < 0 && errno == EINTR) {}

@@ -1,7 +1,15 @@
 # fails: exception
-from memclinic.cuda.engines import build, new_network, parse
+from memclinic import trt
+from memclinic.cuda.engines import LOGGER, new_network
 
 
 def build_engine(model):
-    parse(model)
-    return build(*new_network())
+    builder, network = new_network()
+    parser = trt.OnnxParser(network, LOGGER)
+    if not parser.parse(model):
+        raise RuntimeError(parser.get_error(0).desc())
+    builder, empty = new_network()
+    plan = builder.build_serialized_network(empty, builder.create_builder_config())
+    if plan is None:
+        raise RuntimeError("the engine did not build")
+    return bytes(plan)

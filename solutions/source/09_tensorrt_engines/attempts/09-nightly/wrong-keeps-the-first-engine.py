@@ -1,8 +1,16 @@
 # fails: builds_the_next_model
-from memclinic.cuda.engines import build, parse
+from memclinic import trt
+from memclinic.cuda.engines import LOGGER, new_network
 
 engines = {}
 
 
 def build_engine(model):
-    return engines.setdefault("head", build(*parse(model)))
+    builder, network = new_network()
+    parser = trt.OnnxParser(network, LOGGER)
+    if not parser.parse(model):
+        raise RuntimeError(parser.get_error(0).desc())
+    plan = builder.build_serialized_network(network, builder.create_builder_config())
+    if plan is None:
+        raise RuntimeError("the engine did not build")
+    return engines.setdefault("head", bytes(plan))

@@ -1,10 +1,13 @@
 # fails: reports_a_bad_file
 from memclinic import trt
-from memclinic.cuda.engines import LOGGER, build, new_network
+from memclinic.cuda.engines import LOGGER, new_network
 
 
 def build_engine(model):
     builder, network = new_network()
     parser = trt.OnnxParser(network, LOGGER)
     parser.parse(model)
-    return build(builder, network)
+    plan = builder.build_serialized_network(network, builder.create_builder_config())
+    if plan is None:
+        raise RuntimeError("the engine did not build")
+    return bytes(plan)

@@ -1,9 +1,14 @@
 # fails: is_found
 from memclinic import trt
-from memclinic.cuda.plugins import LeakyReluCreator
+from memclinic.cuda.plugins import Creator, LeakyRelu
 
-creator = LeakyReluCreator()
-creator.plugin_version = "1.0"
+
+class MyCreator(Creator):
+    def create_plugin(self, name, fields, phase):
+        return LeakyRelu(float(next(field.data[0] for field in fields if field.name == "slope")))
+
+
+creator = MyCreator("ClinicLeakyRelu", "slope", version="1.0")
 
 
 def register():

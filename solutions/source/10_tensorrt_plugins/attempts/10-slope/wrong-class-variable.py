@@ -1,14 +1,24 @@
 # fails: survives_cloning
-from memclinic.cuda.plugins import LeakyRelu, LeakyReluCreator
+import numpy as np
+from memclinic.cuda.plugins import Creator, Plugin, float_fields
 
 
-class Shared(LeakyRelu):
+class LeakyRelu(Plugin):
     def __init__(self, slope=None):
-        Shared.last = slope or Shared.last
-        super().__init__(Shared.last)
+        super().__init__("ClinicLeakyRelu")
+        self.slope = LeakyRelu.last = slope or LeakyRelu.last
+        self.saved = np.array([self.slope], np.float32)
 
     def clone(self):
-        return Shared()
+        return LeakyRelu()
+
+    def get_fields_to_serialize(self):
+        return float_fields(slope=self.saved)
 
 
-creator = LeakyReluCreator(Shared)
+class LeakyReluCreator(Creator):
+    def create_plugin(self, name, fields, phase):
+        return LeakyRelu(float(fields[0].data[0]))
+
+
+creator = LeakyReluCreator("ClinicLeakyRelu", "slope")

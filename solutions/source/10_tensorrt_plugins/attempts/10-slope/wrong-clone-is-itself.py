@@ -1,10 +1,24 @@
 # fails: hands_over
-from memclinic.cuda.plugins import LeakyRelu, LeakyReluCreator
+import numpy as np
+from memclinic.cuda.plugins import Creator, Plugin, float_fields
 
 
-class Same(LeakyRelu):
+class LeakyRelu(Plugin):
+    def __init__(self, slope):
+        super().__init__("ClinicLeakyRelu")
+        self.slope = slope
+        self.saved = np.array([slope], np.float32)
+
     def clone(self):
         return self
 
+    def get_fields_to_serialize(self):
+        return float_fields(slope=self.saved)
 
-creator = LeakyReluCreator(Same)
+
+class LeakyReluCreator(Creator):
+    def create_plugin(self, name, fields, phase):
+        return LeakyRelu(float(fields[0].data[0]))
+
+
+creator = LeakyReluCreator("ClinicLeakyRelu", "slope")

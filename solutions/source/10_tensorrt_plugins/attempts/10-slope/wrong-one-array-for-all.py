@@ -1,15 +1,25 @@
 # fails: survives_saving
 import numpy as np
-from memclinic.cuda.plugins import LeakyRelu, LeakyReluCreator
+from memclinic.cuda.plugins import Creator, Plugin, float_fields
 
 
-class Sharing(LeakyRelu):
-    array = np.zeros(1, np.float32)
+class LeakyRelu(Plugin):
+    saved = np.zeros(1, np.float32)
 
     def __init__(self, slope):
-        super().__init__(slope)
-        self.saved_slope = self.array
-        self.saved_slope[0] = slope
+        super().__init__("ClinicLeakyRelu")
+        self.slope = self.saved[0] = slope
+
+    def clone(self):
+        return LeakyRelu(self.slope)
+
+    def get_fields_to_serialize(self):
+        return float_fields(slope=self.saved)
 
 
-creator = LeakyReluCreator(Sharing)
+class LeakyReluCreator(Creator):
+    def create_plugin(self, name, fields, phase):
+        return LeakyRelu(float(fields[0].data[0]))
+
+
+creator = LeakyReluCreator("ClinicLeakyRelu", "slope")

@@ -1,15 +1,22 @@
 # fails: survives_saving
-from memclinic.cuda.plugins import LeakyRelu, LeakyReluCreator, float_fields
+from memclinic.cuda.plugins import Creator, Plugin, float_fields
 
 
-class Forgetful(LeakyRelu):
+class LeakyRelu(Plugin):
+    def __init__(self, slope):
+        super().__init__("ClinicLeakyRelu")
+        self.slope = slope
+
+    def clone(self):
+        return LeakyRelu(self.slope)
+
     def get_fields_to_serialize(self):
         return float_fields()
 
 
-class Defaulting(LeakyReluCreator):
+class LeakyReluCreator(Creator):
     def create_plugin(self, name, fields, phase):
-        return Forgetful(float(fields[0].data[0]) if len(fields) else 0.1)
+        return LeakyRelu(float(fields[0].data[0]) if len(fields) else 0.1)
 
 
-creator = Defaulting()
+creator = LeakyReluCreator("ClinicLeakyRelu", "slope")

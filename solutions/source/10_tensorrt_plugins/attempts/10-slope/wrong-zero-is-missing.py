@@ -1,10 +1,24 @@
 # fails: survives_saving
-from memclinic.cuda.plugins import LeakyRelu, LeakyReluCreator
+import numpy as np
+from memclinic.cuda.plugins import Creator, Plugin, float_fields
 
 
-class Defaulting(LeakyRelu):
+class LeakyRelu(Plugin):
     def __init__(self, slope=None):
-        super().__init__(slope or 0.1)
+        super().__init__("ClinicLeakyRelu")
+        self.slope = slope or 0.1
+        self.saved = np.array([self.slope], np.float32)
+
+    def clone(self):
+        return LeakyRelu(self.slope)
+
+    def get_fields_to_serialize(self):
+        return float_fields(slope=self.saved)
 
 
-creator = LeakyReluCreator(Defaulting)
+class LeakyReluCreator(Creator):
+    def create_plugin(self, name, fields, phase):
+        return LeakyRelu(float(fields[0].data[0]))
+
+
+creator = LeakyReluCreator("ClinicLeakyRelu", "slope")

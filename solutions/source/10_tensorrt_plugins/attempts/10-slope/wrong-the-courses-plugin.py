@@ -1,3 +1,4 @@
+# fails: withheld
 from memclinic.cuda.plugins import LeakyReluCreator
 
 creator = LeakyReluCreator()

@@ -1,3 +1,4 @@
+# fails: withheld
 from memclinic.cuda.engines import build, parse
 
 

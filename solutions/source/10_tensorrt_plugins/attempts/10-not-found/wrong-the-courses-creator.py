@@ -1,3 +1,4 @@
+# fails: withheld
 from memclinic import trt
 from memclinic.cuda.plugins import LeakyReluCreator
 
