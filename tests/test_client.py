@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 import trustme
 from classroom import PREVIEW, RIGHT
@@ -22,7 +23,7 @@ from memclinic.cli import app
 from memclinic.errors import RunnerFault, Unavailable, UnusableInput
 from memclinic.notebook import cards
 from memclinic.running.folders import File
-from memclinic.running.programs import Program
+from memclinic.running.programs import Program, Run
 from typer.testing import CliRunner
 
 ABOUT = {"version": version(), "hardware": "a mock", "lacking": {}}
@@ -323,6 +324,14 @@ def test_a_damaged_connection_costs_only_what_needs_the_runner(laptop):
     assert "memclinic connect URL" in judged().value.message
     with pytest.raises(UnusableInput, match="damaged"):
         connections.current()
+
+
+def test_arrays_past_the_limit_are_not_sent(mock, laptop, monkeypatch, tmp_path):
+    monkeypatch.setattr(Route, "guard_is_blind", True)
+    laptop((server := mock(refusal(413))).url)
+    program = Program("python", "", inputs={"a": np.broadcast_to(0, 1 << 40)}, cwd=tmp_path)
+    routed = Route(lambda program: Run()).run(program)
+    assert "8 MB of --input" in routed.notes[0] and not server.seen
 
 
 def test_only_the_files_that_a_cell_names_travel(tmp_path):

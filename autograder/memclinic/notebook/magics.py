@@ -104,7 +104,8 @@ def attended() -> Iterator[Route]:
 
     They are not put on stderr, which nbgrader takes for failure.
     """
-    notices, request = [], []
+    notices = []
+    request: list[Any] = []  # the one notice of a request's state, once it is shown
 
     def announce(text: str) -> None:
         notices.append(display({"text/plain": text}, raw=True, display_id=True))

@@ -49,6 +49,9 @@ class Errands:
         return _with_accounts(self._check(exercise, "", project), case)
 
     def run(self, program: Program, whole_folder: bool) -> Run:
+        if sum(array.nbytes for array in program.inputs.values()) > wire.MOST_INPUT_BYTES:
+            most = wire.MOST_INPUT_BYTES // wire.MB
+            raise Unavailable(f"A runner takes {most} MB of --input arrays in all.", lasting=False)
         packed = luggage.pack(program, whole_folder)
         with _sending():
             request = wire.RunRequest.of(replace(program, files=packed.files), version())

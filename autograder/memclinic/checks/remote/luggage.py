@@ -34,9 +34,10 @@ class Packed:
 
 
 def pack(program: Program, whole_folder: bool) -> Packed:
-    folder, files, room = program.cwd or Path.cwd(), {}, wire.MOST_FILE_BYTES
+    folder, room = program.cwd or Path.cwd(), wire.MOST_FILE_BYTES
     names = _names_in("\n".join([program.source, *program.prelude.values()]), folder)
     waiting = sorted(names | set(_under(folder, "") if whole_folder else ()))
+    files: dict[str, File] = {}
     ages: dict[str, int] = {}
     try:
         for name in waiting:  # grows as it is read

@@ -131,7 +131,7 @@ class Route:
             here,
             lambda errands: errands.run(program, whole_folder),
             lambda why: Run(not_run=why),
-            unmet and unmet.detail,
+            unmet.detail if unmet else None,
             runner_first=bool(unmet or unguarded),
         )
 

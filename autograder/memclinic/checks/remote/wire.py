@@ -314,8 +314,10 @@ class Drawing(Form):
 
     @classmethod
     def of(cls, picture: Picture | None) -> Self | None:
+        if picture is None:
+            return None
         try:
-            return picture and cls(text=str(picture), png=base64.b64encode(picture.png).decode())
+            return cls(text=str(picture), png=base64.b64encode(picture.png).decode())
         except Exception:  # what a broken answer reports may be undrawable, and the verdict stands
             return None
 
@@ -333,7 +335,9 @@ class FaultForm(Form):
 
     @classmethod
     def of(cls, fault: Fault | None, pictures: bool) -> Self | None:
-        return fault and cls(
+        if fault is None:
+            return None
+        return cls(
             kind=fault.kind,
             headline=fault.headline,
             detail=fault.detail,
