@@ -10,6 +10,8 @@ def decode(content: bytes) -> str:
     """Reads Unicode in any of its encodings, and what Windows programs save."""
     from bs4.dammit import UnicodeDammit  # slow to import, and most commands read no such file
 
+    if not content:  # the library would log that it could not be decoded
+        return ""
     encodings = [json.detect_encoding(content), "windows-1252", "latin-1"]
     return UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
 

@@ -160,7 +160,7 @@ def _person(row: dict[str, str], from_canvas: bool, has_namesake: bool) -> Perso
 
 def _could_be_an_id(key: str, alone: bool) -> bool:
     """A note under the table, a spreadsheet's error or a row split at the wrong place is none."""
-    is_note = " " in key and (alone or ":" in key)
+    is_note = " " in key and (alone or ":" in key) or folded(key) in ("total", "totals")
     is_broken = re.search(r'[,;|"]|^[.=]|^#[A-Z/]+[!?A]$|^#DIV', key) or not key.isprintable()
     return bool(folded(key)) and len(key) <= 100 and not is_note and not is_broken
 

@@ -117,7 +117,8 @@ def _records(
 
 
 def _value(cell: str) -> str:
-    text = unicodedata.normalize("NFC", cell[:1000]).strip().strip("\x1a\u200b\ufeff")
+    text = unicodedata.normalize("NFC", cell[:1000]).strip().strip("\0\x1a\u200b\ufeff")
+    text = re.sub(r"[^\S\n]+", " ", text)  # such as the spaces of a web page, which do not break
     return re.sub(r'^="(.*)"$', r"\1", text)  # how exports keep an id's leading zeros
 
 

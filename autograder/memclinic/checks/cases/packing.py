@@ -55,6 +55,7 @@ def unpack(text: str) -> Packed | None:
         student, course, files = fields["student"], fields["course"], fields["files"]
         if not all(isinstance(each, str) for each in (student, course, *files.values())):
             raise ValueError
+        "".join([student, course, *files.values()]).encode()  # JSON can spell half a character
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise UnusableInput(
             f"The copy of the project in the answer cell is damaged. {AGAIN}"
