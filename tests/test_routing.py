@@ -23,7 +23,7 @@ from memclinic.running.reports.faults import Fault
 from serving import Caller
 from typer.testing import CliRunner
 
-pytestmark = pytest.mark.needs("compiler")
+pytestmark = pytest.mark.needs("compiler", "opencv")
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_a_running_kernel_follows_a_connection(runner, tmp_path, monkeypatch):
 
     try:
         run("%load_ext memclinic\nimport numpy, sys\nrow = numpy.arange(6)[::2]")
-        shell = "%%isolated sh --project doorbell --needs compiler\ncat noon.txt > copy.txt"
+        shell = "%%isolated sh --project doorbell --needs opencv\ncat noon.txt > copy.txt"
         assert "Not run. This needs a C++ compiler" in run(shell)
         assert run("'httpx' in sys.modules or 'pydantic' in sys.modules") == "False"
         connections.remember(connections.Connection(runner.url, runner.token))

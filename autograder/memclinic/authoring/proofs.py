@@ -34,8 +34,13 @@ def wants(text: str) -> list[str]:
     lacks = [machine.lacking([need]) for need in machine.NEEDS]
     if machine.find("gpu").present:  # which the installed TensorRT may not support
         lacks.append(canaries.UNPROVED)
-    of_runner = re.findall(rf"{re.escape(DECLINED)} This needs .*?\.(?= |$)", text)
-    return [lack for lack in lacks if lack and lack in text] or of_runner[:1]
+    return [lack for lack in lacks if lack and lack in text] or runner_wants(text)
+
+
+def runner_wants(text: str) -> list[str]:
+    """The first sentence in which a runner says that it lacks something, if there is one."""
+    causes = f"This needs|{re.escape(canaries.UNPROVED)}"
+    return re.findall(rf"{re.escape(DECLINED)} ((?:{causes}).*?\.)(?:\s|$)", text)[:1]
 
 
 def unjudged(verdict: Verdict, case: str) -> Proof | None:

@@ -17,7 +17,7 @@ from memclinic import storage
 from memclinic.authoring import build, cases, handouts, lessons
 from memclinic.authoring.proofs import Proof, unjudged, wants
 from memclinic.checks import catalogue
-from memclinic.checks.remote.routing import Route
+from memclinic.checks.remote.routing import RAN_THERE, Route
 from memclinic.explain import known_errors
 from memclinic.resources import SOLUTIONS
 from memclinic.running import machine
@@ -182,7 +182,7 @@ def shown_text(cell: Any) -> str:
         o.get("text") or o.get("data", {}).get("text/plain") or o.get("evalue", "")
         for o in cell.outputs
     )
-    return "\n".join(parts)
+    return "\n".join(parts).partition(f"\n{RAN_THERE} ")[0]
 
 
 def problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:

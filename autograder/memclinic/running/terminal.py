@@ -17,11 +17,22 @@ from memclinic.running.supervision.processes import run_command
 LANGUAGE = "sh"
 LIMITS = replace(GPU_LIMITS, seconds=180, stdin=os.devnull)  # a build, and a slow tool after it
 LIBRARY_FOLDER = re.compile(r"(?<![\w.:/+@-])/(?:[\w.+@-]+/)+(?=[\w.+-]+\.so\b)")
+FOR_A_COMPILER = {
+    "opencv",
+    "pybind11",
+    "cuda-headers",
+    "nvcc",
+    "tensorrt-cpp",
+}  # useless without one
+
+
+def needs_of(program: Program) -> list[str]:
+    return [*program.needs, *(["compiler"] if FOR_A_COMPILER & set(program.needs) else [])]
 
 
 def run(program: Program) -> Run:
     """The outcome is that of the last command."""
-    if missing := machine.lacking(program.needs):
+    if missing := machine.lacking(needs_of(program)):
         return Run(not_run=missing)
     limits, folder = program.limits or LIMITS, program.cwd or Path.cwd()
     # With `exit` last, bash outlives a command that crashes, and prints its usual message.

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value", Verdict, Run)
 Answer = TypeVar("Answer")
+RAN_THERE = "This ran on the runner at"
 DECLINED = "did not run it. It said:"
 
 
@@ -122,7 +123,9 @@ class Route:
         if not self.has_runner:
             return Routed(here())
         is_shell = program.language == terminal.LANGUAGE
-        to_build, to_run = ([], list(program.needs)) if is_shell else programs.needs_of(program)
+        to_build, to_run = (
+            ([], terminal.needs_of(program)) if is_shell else programs.needs_of(program)
+        )
         unmet = machine.first_unmet(to_run + to_build)
         # It would run here, but a dangling read would go unseen.
         unguarded = program.guarded and not is_shell
@@ -174,7 +177,7 @@ class Route:
         url = self.connection.url if self.connection else ""
         try:
             if _is_final(remote := self._ask(there)):
-                return Routed(remote, url, [f"This ran on the runner at {url}."])
+                return Routed(remote, url, [f"{RAN_THERE} {url}."])
             why = f"The runner at {url} {DECLINED} {remote.not_run}"
         except Unavailable as error:
             why = str(error)
