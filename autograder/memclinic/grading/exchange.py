@@ -13,7 +13,17 @@ from nbgrader.utils import ignore_patterns, notebook_hash
 
 from memclinic import storage
 from memclinic.errors import RunnerFault, UnusableInput
-from memclinic.grading import collect, faults, receipts, roster, scores, submissions, upkeep
+from memclinic.grading import (
+    collect,
+    faults,
+    pages,
+    receipts,
+    roster,
+    scores,
+    standing,
+    submissions,
+    upkeep,
+)
 from memclinic.grading.layout import Course
 
 
@@ -140,14 +150,14 @@ class ReleaseFeedback(default.ExchangeReleaseFeedback):
 
     def copy_files(self) -> None:
         lesson, waiting = self.coursedir.assignment_id, []
-        with _course_of(self) as course:
+        with _course_of(self) as course, course.gradebook() as gradebook:
             for student in course.students(course.lessons([lesson])[0]):
                 folder = course.submitted / student / lesson
                 if not Path(student).match(self.coursedir.student_id or "*"):
                     continue
                 if not (secret := receipts.secret_in(folder)):
                     self.log.warning("%s did not submit through the exchange.", student)
-                elif not (page := _page(course, student, lesson)):
+                elif not (page := _page(course, gradebook, student, lesson)):
                     waiting.append(student)
                 else:
                     # A student's nbgrader asks for it by the name of their own notebook.
@@ -158,13 +168,18 @@ class ReleaseFeedback(default.ExchangeReleaseFeedback):
                     self.log.info("Released the feedback of %s on %s.", student, lesson)
         if waiting:
             self.fail(
-                f"There is no feedback yet on the latest work of {', '.join(waiting)}. "
+                f"The scores of {', '.join(waiting)} are not up to date, so they got no feedback. "
                 "Run `memclinic grade`, and release the feedback again."
             )
 
 
-def _page(course: Course, student: str, lesson: str) -> bytes | None:
-    folder = course.feedback / student / lesson
-    path, submitted = folder / f"{lesson}.html", course.submitted / student / lesson
-    is_current = submissions.timestamp_in(folder) == submissions.timestamp_in(submitted)
-    return path.read_bytes() if is_current and path.is_file() else None
+def _page(course: Course, gradebook: Any, student: str, lesson: str) -> str | bytes | None:
+    """With today's marks and comments, unless an earlier memclinic graded the work."""
+    if page := pages.current_feedback(course, gradebook, lesson, student):
+        return page
+    now = standing.of_lesson(course, gradebook, lesson, student)[student]
+    path = course.feedback / student / lesson / f"{lesson}.html"
+    is_current = now.status in ("graded", "pending") and now.sheet and path.is_file()
+    if is_current and submissions.timestamp_in(path.parent) == now.timestamp:
+        return path.read_bytes()
+    return None
