@@ -105,8 +105,10 @@ def test_no_kind_of_model_answer_is_released(course):
     hand_in(course, "ada", given)
     grade(course, DIRECT)
     assert "SECRET" not in feedback(course, "ada")
-    assert nbgrader(course, "generate_feedback", START, "--force").returncode == 0
-    assert not [name for name, text in contents(course / "feedback").items() if b"SECRET" in text]
+    done = nbgrader(course, "autograde", START, "--force", "--JudgeAnswers.sandbox=False")
+    copied = contents(course / "autograded/ada" / START)  # generate_feedback hands all this out
+    assert done.returncode == 0 and "data/frames.txt" in copied
+    assert not [name for name, text in copied.items() if b"SECRET" in text]
 
 
 def test_an_edited_starter_is_kept_only_if_it_is_seen_to_fail(course):

@@ -8,7 +8,7 @@ from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import Bool
 
 from memclinic.errors import RunnerFault
-from memclinic.grading import basis, jobs, marking, private, scores, submissions, worker
+from memclinic.grading import basis, jobs, marking, private, release, scores, submissions, worker
 from memclinic.grading.jobs import Job
 from memclinic.grading.layout import Course
 from memclinic.running.sandbox.box import obstacle
@@ -52,6 +52,9 @@ class JudgeAnswers(NbGraderPreprocessor):
     def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
         course = Course(Path.cwd(), self.config)
         student, lesson = (resources["nbgrader"][key] for key in ("student", "assignment"))
+        # nbgrader has copied all of source/ to here, and would copy it on into the feedback.
+        for path in release.withheld(course, lesson):
+            (course.autograded / student / lesson / path).unlink(missing_ok=True)
         work = submissions.read(course, student, lesson)
         conditions = basis.Conditions(course, lesson)
         with course.gradebook() as gradebook:

@@ -89,6 +89,13 @@ def _other_files(course: Course, lesson: str) -> list[Path]:
     return [path for path, top in tops.items() if not any(fnmatch(top, each) for each in made)]
 
 
+def withheld(course: Course, lesson: str) -> list[Path]:
+    """The other files in a lesson's source that students do not get, by their paths in it."""
+    source = course.source / lesson
+    found = set(map(Path, find_all_files(str(source), ["*.ipynb"])))
+    return [path.relative_to(source) for path in found - set(_other_files(course, lesson))]
+
+
 def _write(draft: Path, notebooks: dict[str, Any], files: list[Path], source: Path) -> None:
     for name, notebook in notebooks.items():
         storage.write(draft / f"{name}.ipynb", nbformat.writes(notebook) + "\n")

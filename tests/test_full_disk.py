@@ -1,0 +1,47 @@
+"""The instructor's commands on a disk that is really full."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from classroom import START, grade, hand_in, notebook
+from memclinic.running import toolchain
+from teaching import editing, mark, question
+
+UNANSWERED = {"cells": []}  # there is nothing to run
+
+
+def on_a_small_disk(disk, course, commands, amounts):
+    disk.mkdir()
+    mounts = ["--dev-bind", "/", "/", "--size", str(4 << 20), "--tmpfs", disk, "--chdir", disk]
+    script = [sys.executable, Path(__file__).with_name("cramped.py")]
+    given = json.dumps([course, commands, amounts], default=str)
+    done = subprocess.run(
+        [toolchain.tool("bwrap"), *mounts, *script, given], capture_output=True, text=True
+    )
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_each_command_says_so_and_loses_nothing(new_course, tmp_path, sandboxing):
+    course, download = new_course(), tmp_path / "download"
+    hand_in(course, "ada", UNANSWERED)
+    grade(course, "--no-sandbox")
+    mark(course, "ada", "00-preview", 0.5)
+    with editing(course / "source") as source:
+        source.cells.append(question("why", "Because."))
+    download.mkdir()
+    (download / "ada.ipynb").write_text(json.dumps(notebook()))
+    commands = [
+        ["course", "new", "--lessons", "00"],
+        ["course", "course", "--lessons", "03"],
+        ["nbgrader", "generate_assignment", START, "--force"],
+        ["collect", "course", download],
+        ["grade", "course", "--no-sandbox"],
+        ["review", "course", "--student", "ada", "--question", "00-preview", "--points", "0.5"],
+        ["export", "course", "-o", "out"],
+    ]
+    for row in on_a_small_disk(tmp_path / "disk", course, commands, [0]):
+        assert row["status"] and "The disk is full" in row["said"], row
+        assert row["whole"] and row["again"] == 0, row
