@@ -115,7 +115,14 @@ class Course:
         return seed
 
     def gradebook(self) -> Any:
-        return Gradebook(self.places.db_url, self.places.course_id)
+        path = self.folder / "gradebook.db"
+        is_new = not path.exists()
+        try:
+            return Gradebook(self.places.db_url, self.places.course_id)
+        except BaseException:
+            if is_new:  # nbgrader would never finish one that it has half made
+                path.unlink(missing_ok=True)
+            raise
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -8,7 +8,17 @@ from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import Bool
 
 from memclinic.errors import RunnerFault
-from memclinic.grading import basis, jobs, marking, private, release, scores, submissions, worker
+from memclinic.grading import (
+    basis,
+    faults,
+    jobs,
+    marking,
+    private,
+    release,
+    scores,
+    submissions,
+    worker,
+)
 from memclinic.grading.jobs import Job
 from memclinic.grading.layout import Course
 from memclinic.running.sandbox.box import obstacle
@@ -22,6 +32,13 @@ def expect_one_notebook(notebooks: list[str], **_: Any) -> None:
 
 class InstructorsCopy(NotebookExporter):
     """Starts from the release, as nbgrader cannot open every notebook that a student hands in."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # nbgrader answers a full disk with advice to upgrade the gradebook.
+        explained = faults.explained(Path(self.parent.coursedir.root))
+        for step in ("init_assignment", "convert_single_notebook"):
+            setattr(self.parent, step, explained(getattr(self.parent, step)))
 
     def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
         course = Course(Path.cwd(), self.config)  # nbgrader works in the course's folder
