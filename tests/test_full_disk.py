@@ -5,11 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from classroom import START, grade, hand_in, notebook
+from classroom import RIGHT, START, grade, memclinic, notebook, previewing
 from memclinic.running import toolchain
 from teaching import editing, mark, question
-
-UNANSWERED = {"cells": []}  # there is nothing to run
 
 
 def on_a_small_disk(disk, course, commands, amounts):
@@ -26,21 +24,23 @@ def on_a_small_disk(disk, course, commands, amounts):
 
 def test_each_command_says_so_and_loses_nothing(new_course, tmp_path, sandboxing):
     course, download = new_course(), tmp_path / "download"
-    hand_in(course, "ada", UNANSWERED)
+    download.mkdir()
+    (download / "ada_7_1_work.ipynb").write_text(json.dumps(notebook()))
+    memclinic("collect", course, download)
     grade(course, "--no-sandbox")
-    mark(course, "ada", "00-preview", 0.5)
+    mark(course, "7", "00-preview", 0.5)
     with editing(course / "source") as source:
         source.cells.append(question("why", "Because."))
-    download.mkdir()
-    (download / "ada.ipynb").write_text(json.dumps(notebook()))
+    (download / "ada_7_2_work.ipynb").write_text(json.dumps(previewing(RIGHT)))
     commands = [
         ["course", "new", "--lessons", "00"],
         ["course", "course", "--lessons", "03"],
         ["nbgrader", "generate_assignment", START, "--force"],
         ["collect", "course", download],
         ["grade", "course", "--no-sandbox"],
-        ["review", "course", "--student", "ada", "--question", "00-preview", "--points", "0.5"],
+        ["review", "course", "--student", "7", "--question", "00-preview", "--points", "0.5"],
         ["export", "course", "-o", "out"],
+        ["feedback", "course", "--format", "canvas", "-o", "out"],
     ]
     for row in on_a_small_disk(tmp_path / "disk", course, commands, [0]):
         assert row["status"] and "The disk is full" in row["said"], row

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nbconvert.exporters import NotebookExporter
+from nbconvert.preprocessors import Preprocessor
 from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import Bool
 
@@ -46,7 +47,7 @@ class InstructorsCopy(NotebookExporter):
         return self.from_notebook_node(template, resources, **options)
 
 
-class HideAdvice(NbGraderPreprocessor):
+class HideAdvice(Preprocessor):
     """Keeps what is said to the marker out of nbgrader's own feedback."""
 
     def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:

@@ -30,7 +30,7 @@ def warnings(course: Course) -> Iterator[str]:
             )
         except UnusableInput:  # grading needs no source, and says itself if the release is damaged
             behind = False
-        if behind:
+        if behind and not course.config.IncludeHeaderFooter:  # a header may add questions
             yield (
                 f"The questions or points of {lesson} have changed in source/, and the release "
                 f"still decides. {_regenerate(lesson)} applies the changes."
