@@ -43,5 +43,5 @@ def test_each_command_says_so_and_loses_nothing(new_course, tmp_path, sandboxing
         ["feedback", "course", "--format", "canvas", "-o", "out"],
     ]
     for row in on_a_small_disk(tmp_path / "disk", course, commands, [0]):
-        assert row["status"] and "The disk is full" in row["said"], row
+        assert row["status"] and "No space left" in row["said"], row
         assert row["whole"] and row["again"] == 0, row

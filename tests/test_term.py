@@ -103,8 +103,9 @@ def test_a_term(new_course, tmp_path, sandboxing):
     assert totals(course) == dict.fromkeys((ADA, BO, CY, DI), "outdated") | {ED: "missing"}
     grade(course)
     assert totals(course) == dict.fromkeys((ADA, BO, CY, DI), "pending") | {ED: "missing"}
-    succeeds(memclinic("review", course, "--lessons", 0, "--question", "talk", "--points", 1))
-    assert totals(course) == {ADA: 8, BO: 7.5, CY: 0, DI: 6, ED: "missing"}
+    mark(course, DI, "talk", 0)
+    succeeds(memclinic("review", course, "--question", "talk", "--points", 1, "--all-pending"))
+    assert totals(course) == {ADA: 8, BO: 7.5, CY: 0, DI: 5, ED: "missing"}
 
     # Feedback and grades go back.
     succeeds(nbgrader(course, "release_feedback", START))
@@ -113,7 +114,7 @@ def test_a_term(new_course, tmp_path, sandboxing):
     memclinic("feedback", course, "--lessons", 0, "--format", "canvas", "-o", tmp_path / "back.zip")
     with zipfile.ZipFile(tmp_path / "back.zip") as back:
         assert back.namelist() == [upload]
-        assert "Score: 6 / 8" in json.dumps(json.loads(back.read(upload))["cells"][0])
+        assert "Score: 5 / 8" in json.dumps(json.loads(back.read(upload))["cells"][0])
     exported = succeeds(memclinic("export", course, "--format", "canvas")).stdout.lstrip("\ufeff")
     rows = {row["ID"]: row[START] for row in csv.DictReader(exported.splitlines())}
     assert {key: float(text) for key, text in rows.items()} == {
@@ -121,7 +122,7 @@ def test_a_term(new_course, tmp_path, sandboxing):
         ADA: 8,
         BO: 7.5,
         CY: 0,
-        DI: 6,
+        DI: 5,
     }
     summary = (course / "summary.html").read_text()
     assert "Twice" in summary and "7.5" in summary

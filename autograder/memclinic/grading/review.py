@@ -18,6 +18,7 @@ class Choice:
     lessons: list[str]
     student: str | None = None
     question: str | None = None
+    all_pending: bool = False  # a mark is for everyone who has no score for the question
 
 
 def standings(course: Course, gradebook: Any, choice: Choice) -> list[tuple[str, str, Standing]]:
@@ -46,14 +47,18 @@ def decide(course: Course, gradebook: Any, choice: Choice, decision: Decision) -
     is refused, none is made.
     """
     is_single = bool(choice.student and choice.question)
-    if not isinstance(decision, str) and not is_single:
-        raise UnusableInput("Say whose mark it is, and for what, with --student and --question.")
+    if not isinstance(decision, str) and not (is_single or choice.question and choice.all_pending):
+        raise UnusableInput(
+            "Say whose mark it is, and for what, with --student (or --all-pending) and --question."
+        )
     found, planned = standings(course, gradebook, choice), []
-    if is_single and len(found) > 1:
+    if (is_single or choice.all_pending) and len({lesson for lesson, *_ in found}) > 1:
         raise UnusableInput(f"Several lessons have {choice.question}. Choose one with --lessons.")
     for lesson, student, now in found:
         names = [name for name in now.held if choice.question in (None, name)]
-        if is_single and decision != "keep":
+        if choice.all_pending:
+            names = [name for name in now.pending if name == choice.question]
+        elif is_single and decision != "keep":
             names = [str(choice.question)]
         if not names:
             continue

@@ -28,6 +28,9 @@ def review(
     points: Annotated[
         float | None, Option(help="Give this mark to one student for one question.")
     ] = None,
+    all_pending: Annotated[
+        bool, Option("--all-pending", help="Give it to everyone who has no score for the question.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """List the totals that are held, outdated or pending, and keep, clear or give marks by hand."""
@@ -36,12 +39,17 @@ def review(
 
     if keep + clear + (points is not None) > 1:
         raise UnusableInput("Give only one of --keep, --clear and --points.")
+    if all_pending and points is None:
+        raise UnusableInput("--all-pending goes with --points and --question.")
     decision: reviews.Decision | None = "keep" if keep else "clear" if clear else points
     rows: list[dict[str, Any]] = []
     with open_course(folder) as course, course.locked(), course.gradebook() as gradebook:
-        choice = reviews.Choice(course.lessons(lesson_list(lessons)), student, question)
+        choice = reviews.Choice(
+            course.lessons(lesson_list(lessons)), student, question, all_pending
+        )
         if decision is not None:
-            for line in reviews.decide(course, gradebook, choice, decision) or ["No mark is held."]:
+            nothing = "No score is pending." if all_pending else "No mark is held."
+            for line in reviews.decide(course, gradebook, choice, decision) or [nothing]:
                 say(line)
         for lesson, name, now in reviews.standings(course, gradebook, choice):
             for wait in summary.waits_of(lesson, now):
