@@ -16,6 +16,8 @@ from memclinic.text import decode
 
 MOST_BYTES = 20 * MB
 MOST_TITLE_ROWS = 50
+DELIMITERS = ",;\t|"
+END = "end"  # a last row of our own, which a quotation that is left open swallows
 FENCE = re.compile(r"^[ \t]*+(?:```|~~~).*$", re.M)
 RULE = re.compile(r"(?::?-{3,}:?)?")  # a cell under the header of a Markdown table
 
@@ -60,35 +62,32 @@ def _content(path: Path) -> bytes:
     return raw
 
 
-def _unfenced(text: str) -> str:
-    """What was pasted inside Markdown fences, on the lines where it stood."""
-    parts = FENCE.split(re.sub(r"\r+\n?", "\n", text))
-    if len(parts) < 3:  # one fence alone does not say on which side the table is
-        return "".join(parts)
-    return "".join(part if n % 2 else "\n" * part.count("\n") for n, part in enumerate(parts))
-
-
 def _csv(path: Path, raw: bytes, columns: Mapping[str, str]) -> Rows:
-    text = _unfenced(decode(raw))
-
-    def split(delimiter: str) -> Iterator[tuple[str, list[str]]]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        return ((f"line {reader.line_num}", row) for row in reader if any(row))
-
-    def fit(delimiter: str) -> tuple[int, int]:
-        try:
-            rows = _from_header(list(islice(split(delimiter), MOST_TITLE_ROWS)), columns)
-        except csv.Error:
-            return 0, 0
-        return (len(_known(rows[0][1], columns)), len(rows[0][1])) if rows else (0, 0)
-
-    try:
-        rows = list(islice(split(max(",;\t|", key=fit)), workbooks.MOST_ROWS + 1))
-    except csv.Error as error:
-        raise UnusableInput(f"{path} cannot be read as CSV ({error}). Check its quotes.") from None
-    if len(rows) > workbooks.MOST_ROWS:
+    csv.field_size_limit(2 * MOST_BYTES)  # a worksheet can hold what students typed in
+    text = re.sub(r"\r+\n?", "\n", decode(raw))
+    parts = FENCE.split(text)
+    # A fence below the header is in someone's cell, or is the end of one whose start was lost.
+    if len(parts) > 1 and not any(_fit(parts[0], each, columns)[0] for each in DELIMITERS):
+        text = "".join(part if n % 2 else "\n" * part.count("\n") for n, part in enumerate(parts))
+    delimiter = max(DELIMITERS, key=lambda each: _fit(text, each, columns))
+    rows = list(islice(_split(f"{text}\n{END}", delimiter), workbooks.MOST_ROWS + 2))
+    if len(rows) > workbooks.MOST_ROWS + 1:
         raise UnusableInput(f"{path} has over {workbooks.MOST_ROWS:,} rows.")
+    if rows.pop()[1] != [END]:
+        where = f" after {rows[-1][0]}" if rows else ""
+        raise UnusableInput(f"{path}: a quotation{where} never ends. Check its quotes.")
     return rows
+
+
+def _split(text: str, delimiter: str) -> Iterator[tuple[str, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    rows = (row for row in reader if any(row) and not (len(row) == 1 and FENCE.fullmatch(row[0])))
+    return ((f"line {reader.line_num}", row) for row in rows)
+
+
+def _fit(text: str, delimiter: str, columns: Mapping[str, str]) -> tuple[int, int]:
+    rows = _from_header(list(islice(_split(text, delimiter), MOST_TITLE_ROWS)), columns)
+    return (len(_known(rows[0][1], columns)), len(rows[0][1])) if rows else (0, 0)
 
 
 def _known(row: list[str], columns: Mapping[str, str]) -> set[str]:
