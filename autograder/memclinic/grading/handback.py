@@ -127,7 +127,9 @@ def _text(
         elif text := form.text(course, gradebook, due):
             texts.add(text)
         else:
-            causes[due.student] = "Its verdicts are no longer stored. Run `memclinic grade`."
+            causes[due.student] = (
+                "An earlier memclinic graded it, or its verdicts are gone. Run `memclinic grade`."
+            )
     present = {due.origin.revealed or due.student for due in dues}
     if not causes and len(texts) == 1 and all(present >= set(due.origin.members) for due in dues):
         return texts.pop(), []

@@ -228,7 +228,8 @@ def _updated(old: Person, new: Person) -> Person:
         news["original"] = old.original if old.listed or not is_other else ""
     if is_other and not _has_no_id(new) and new.given_id != new.canvas:
         news.setdefault("number", old.number or new.given_id)
-    return replace(old, **news | {"id": old.id})
+    del news["id"]
+    return replace(old, **news)
 
 
 def load(course: Course) -> list[Person]:
