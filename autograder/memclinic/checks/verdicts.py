@@ -17,8 +17,8 @@ BROKEN = (
     "course and not of your answer. Please report it, with your answer."
 )
 HELD = (
-    "This answer interferes with the way in which the check observes it, so it was not judged. "
-    "In a graded course it is held for the instructor to look at. {}"
+    "This answer interferes with the way in which the check observes it. {} "
+    "In a graded course, such an answer is held for the instructor to look at."
 )
 
 

@@ -170,6 +170,9 @@ def _verdict(
     verdict = route.judge(exercise, source).value
     if verdict.broken:
         problems.append(verdict.message)
+    if verdict.held:  # no other machine would check it, so it is not shown as waiting for one
+        problems.append(f"Not counted: {exercise.id}. {verdict.message}")
+        return "failed", 0
     if verdict.points is not None:
         remembered[exercise.id] = _entry(key, exercise, verdict.points)
     return verdict.status, verdict.points or 0

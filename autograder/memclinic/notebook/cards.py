@@ -73,6 +73,8 @@ def with_score(card: str, score: str) -> str:
 
 def _verdict(verdict: Verdict, most: float) -> Card:
     exercise = verdict.exercise
+    if verdict.held:
+        return _framed(RED, _sentence(f"Not judged: {exercise.id}.", verdict.message))
     if verdict.status == "not_run":
         return _framed(
             RED if verdict.broken else BLUE,

@@ -14,6 +14,7 @@ import cv2  # noqa: F401
 import torch  # noqa: F401
 
 from memclinic.running.child import interpreter
+from memclinic.running.child.refereeing.baseline import BASELINE
 from memclinic.running.supervision import warden
 
 
@@ -22,6 +23,7 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
     warden.allow_inspection(False)  # or one answer could tamper with all later ones
     warden.rename(warden.NAME)
+    BASELINE.add_imported()
     gc.freeze()  # or each child's first collection would copy the whole heap
     control.sendall(b"r")
     while True:

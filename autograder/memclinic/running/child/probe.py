@@ -1,7 +1,6 @@
 """What the Python drivers of the checks use to report on an answer. The twin of native/probe.h."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,8 @@ def step(doing: str) -> None:
 
 
 def buffer_json(buffer: Buffer) -> dict[str, Any]:
-    return {**asdict(buffer), "guarded": guard.block_at(buffer.address)}
+    block = buffer.block and vars(buffer.block)
+    return {**vars(buffer), "block": block, "guarded": guard.block_at(buffer.address)}
 
 
 def locate(name: str, value: Any) -> bool:

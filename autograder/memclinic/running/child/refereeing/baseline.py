@@ -1,15 +1,17 @@
 """Remembers the functions that a check observes with, to tell when one has been replaced."""
 
 import builtins
+import ctypes
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from inspect import CO_NESTED
+from itertools import islice
 from operator import is_
 from types import ModuleType
 from typing import Any
 
 from memclinic.running.child import driving
+from memclinic.running.child.refereeing import tripwires
 from memclinic.running.child.refereeing.origins import Origin, Origins
 
 __builtins__ = dict(vars(builtins))  # a copy, which an answer's changes do not reach
@@ -31,17 +33,38 @@ HARMLESS = {"print", "__repr__", "__str__", "__format__", "Storage"}
 ABSENT = object()
 
 
-@dataclass
+def _counter_of(names: dict[str, Any]) -> ctypes.c_uint64:
+    """Up to Python 3.13, the fourth word of a dictionary changes whenever the dictionary does."""
+    return ctypes.c_uint64.from_address(id(names) + 24)
+
+
+def _counters_work() -> bool:
+    before = _counter_of(trial := {"name": 0}).value
+    trial["name"] = 1
+    return _counter_of(trial).value != before
+
+
+COUNTERS_WORK = _counters_work()
+
+
 class Namespace:
-    label: str
-    origin: Origin
-    live: Mapping[str, Any]
-    saved: dict[str, Any]
-    owner: type | None = None  # a class, whose names cannot be assigned through `live`
+    def __init__(self, label: str, origin: Origin, owner: dict[str, Any] | type) -> None:
+        self.label, self.origin = label, origin
+        self.bases = owner.__mro__[1:] if isinstance(owner, type) else ()
+        self.live = tripwires.names_of(owner) if isinstance(owner, type) else owner
+        self._counter = _counter_of(self.live)
+        self.save()
+
+    def save(self) -> None:
+        self._count, self.saved = self._counter.value, dict(self.live)
 
     def changed(self) -> list[str]:
+        # To look at the values would make a forked child copy every page that they lie in.
+        if COUNTERS_WORK and self._counter.value == self._count:
+            return []
         live, saved = self.live, self.saved
         if len(live) == len(saved) and all(map(is_, live.values(), saved.values())):
+            self._count = self._counter.value
             return []
         names = {**saved, **live}
         return [name for name in names if live.get(name, ABSENT) is not saved.get(name, ABSENT)]
@@ -57,15 +80,15 @@ class Namespace:
         return _is_code(self.saved[name]) or self.origin is Origin.DRIVER and name.isupper()
 
     def _shadowed(self, name: str) -> object:
-        if self.owner:
-            return next((vars(b)[name] for b in self.owner.__mro__[1:] if name in vars(b)), None)
+        if self.bases:
+            return next((vars(base)[name] for base in self.bases if name in vars(base)), None)
         return None if self.origin is Origin.LIBRARY else __builtins__.get(name)
 
     def restore(self) -> None:
         for name in self.changed():
-            if isinstance(self.live, dict) and name in self.saved:
+            if name in self.saved:
                 self.live[name] = self.saved[name]
-            elif isinstance(self.live, dict) and self.matters(name):
+            elif self.matters(name):
                 del self.live[name]
 
 
@@ -74,9 +97,18 @@ def _is_code(value: object) -> bool:
 
 
 class Baseline:
-    def __init__(self, origins: Origins) -> None:
-        self._origins = origins
+    def __init__(self) -> None:
         self._spaces: dict[str, Namespace] = {}
+        self._modules_seen = 0
+
+    def add_imported(self) -> None:
+        """The libraries, and the modules of ours, that have been imported since the last call."""
+        names = list(islice(reversed(sys.modules), max(len(sys.modules) - self._modules_seen, 0)))
+        self._modules_seen = len(sys.modules)
+        for name in names:
+            if name.startswith("memclinic."):
+                self.add_module(vars(sys.modules[name]), Origin.OURS)
+        self.add_libraries()
 
     def add_module(self, names: dict[str, Any], origin: Origin) -> None:
         """A module of ours or of a driver's, with its classes and the driver's helpers."""
@@ -84,46 +116,44 @@ class Baseline:
         if self._add(label, origin, names):
             for value in list(names.values()):
                 if isinstance(value, type) and value.__module__ == label:
-                    self._add(f"{label}.{value.__name__}", origin, vars(value), value)
+                    self._add(f"{label}.{value.__name__}", origin, value)
                 elif type(value) is ModuleType and value.__name__.startswith(driving.PREFIX):
                     self.add_module(vars(value), origin)
 
     def add_libraries(self) -> None:
-        """Those that have been imported so far."""
-        for label in LIBRARIES.keys() & sys.modules.keys():
-            self._add(label, Origin.LIBRARY, names := vars(sys.modules[label]))
-            for name in LIBRARIES[label]:
-                self._add(f"{label}.{name}", Origin.LIBRARY, vars(names[name]), names[name])
+        for label in [label for label in LIBRARIES if label in sys.modules]:
+            if self._add(label, Origin.LIBRARY, names := vars(sys.modules[label])):
+                for name in LIBRARIES[label]:
+                    self._add(f"{label}.{name}", Origin.LIBRARY, names[name])
 
-    def _add(
-        self, label: str, origin: Origin, live: Mapping[str, Any], owner: type | None = None
-    ) -> bool:
+    def _add(self, label: str, origin: Origin, owner: dict[str, Any] | type) -> bool:
         is_new = label not in self._spaces
         if is_new:
-            self._spaces[label] = Namespace(label, origin, live, dict(live), owner)
+            self._spaces[label] = Namespace(label, origin, owner)
         return is_new
 
-    def replaced(self, *, by_the_answer: bool) -> Iterator[str]:
+    def replaced(self, origins: Origins, *, by_the_answer: bool) -> Iterator[str]:
         """The names that the answer has replaced. Other changes become part of the baseline.
 
         `by_the_answer` says that the driver has not run since the last call. Drivers replace things too.
         """
         for space in list(self._spaces.values()):
             for name in (changed := space.changed()):
-                value = space.live.get(name)
-                is_answers = self._origins.of_function(value) is Origin.ANSWER
-                suspect = is_answers or by_the_answer and not self._is_wrapper(value)
+                value: Any = space.live.get(name)
+                origin = origins.of_function(value)
+                # A library that the answer imports may wrap a function, as torch._dynamo does.
+                is_wrapper = origin and value.__code__.co_flags & CO_NESTED
+                suspect = origin is Origin.ANSWER or by_the_answer and not is_wrapper
                 if suspect and space.matters(name):
                     yield f"{space.label}.{name}"
             if changed:
-                space.saved = dict(space.live)
-
-    def _is_wrapper(self, value: Any) -> bool:
-        """A library that the answer imports or calls may wrap a function, as torch._dynamo does."""
-        is_function = self._origins.of_function(value) is not None
-        return is_function and bool(value.__code__.co_flags & CO_NESTED)
+                space.save()
 
     def restore(self) -> None:
         """Put back the functions of each module, so that a report can be sent."""
         for space in list(self._spaces.values()):
-            space.restore()
+            if not space.bases:
+                space.restore()
+
+
+BASELINE = Baseline()  # the fork server fills it, once for all its children

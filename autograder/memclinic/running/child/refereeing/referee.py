@@ -13,7 +13,7 @@ import torch
 
 from memclinic.running import channel
 from memclinic.running.child.refereeing import tripwires
-from memclinic.running.child.refereeing.baseline import Baseline
+from memclinic.running.child.refereeing.baseline import BASELINE
 from memclinic.running.child.refereeing.origins import Origin, Origins
 from memclinic.running.child.refereeing.withholding import Withheld
 
@@ -45,12 +45,9 @@ class Referee:
         self._origins, self._driver = origins, driver.__code__
         self._channel = os.path.realpath(os.environ["CLINIC_CHANNEL"])
         self._withheld = Withheld(withheld, concealed, self._refuse)
-        self._baseline = Baseline(origins)
+        self._baseline = BASELINE
         self._baseline.add_module(driver.__globals__, DRIVER)
-        for name, module in list(sys.modules.items()):
-            if name.startswith("memclinic.") and getattr(module, "__file__", None):
-                self._baseline.add_module(vars(module), origins[module.__file__ or ""])
-        self._baseline.add_libraries()
+        self._baseline.add_imported()
         self._thread = threading.get_ident()
         self._calls, self._inside, self._modes = 0, False, 0
         self._audited: dict[str, Callable[..., None]] = {
@@ -83,7 +80,7 @@ class Referee:
         sys.settrace(self._on_call)
 
     def inspect(self, *, by_the_answer: bool = False) -> None:
-        for name in self._baseline.replaced(by_the_answer=by_the_answer):
+        for name in self._baseline.replaced(self._origins, by_the_answer=by_the_answer):
             self._hold(f"It replaced `{name}`, which the check observes or reports with.", None)
 
     def _hold(self, how: str, frame: FrameType | None) -> NoReturn:

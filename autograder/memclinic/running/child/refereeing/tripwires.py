@@ -30,8 +30,11 @@ def on_entering(kind: Any, tripped: Tripped) -> None:
     _replace(kind, "__enter__", watched)
 
 
+def names_of(kind: type) -> dict[str, Any]:
+    """The dictionary behind the read-only view that `vars` gives."""
+    return gc.get_referents(vars(kind))[0]
+
+
 def _replace(kind: type, name: str, value: object) -> None:
-    """setattr refuses a built-in type, so write to the dictionary behind its read-only view."""
-    (names,) = gc.get_referents(vars(kind))
-    names[name] = value
+    names_of(kind)[name] = value  # setattr refuses a built-in type
     ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))(kind)
