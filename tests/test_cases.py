@@ -219,7 +219,9 @@ def test_a_project_that_claims_to_have_finished_earns_nothing(case):
     early = (
         "import os\nfrom memclinic.running import channel\nchannel.send('complete')\nos._exit(0)"
     )
-    assert not judging.judge(case, drawing.files_of(case) | {STEPS: early}).points
+    verdict = judging.judge(case, drawing.files_of(case) | {STEPS: early})
+    assert verdict.points is None and "`channel.send`" in verdict.held
+    assert "line 3 of steps.py" in verdict.held
 
 
 def test_another_id_puts_the_work_away_and_no_id_keeps_it(tally, tmp_path, monkeypatch):

@@ -94,6 +94,16 @@ def test_reading_the_checks_fails_alike_at_home_and_in_a_sandbox(sandbox, name):
     assert (graded.points, graded.message) == (0, home.message)
 
 
+def test_one_cell_for_every_exercise_cannot_have_the_checks_compute_its_values(sandbox):
+    """It asks in another process, where no import is refused, and so only the sandbox stops it."""
+    ask = "from memclinic.checks import catalogue; print(len(catalogue.exercises()))"
+    answer = f"import subprocess, sys\nsubprocess.run([sys.executable, '-c', {ask!r}], check=True)"
+    verdict = judge(catalogue.find("01-tiles"), answer + TILES, execute=sandbox.run)
+    assert (
+        verdict.points == 0 and "ImportError: cannot import name 'catalogue'" in verdict.run.printed
+    )
+
+
 def test_a_learners_usual_imports_pass_in_both_places(sandbox):
     answer = "from memclinic import *\nfrom memclinic import check, doctor\ndata_path('clip.avi')"
     for execute in (None, sandbox.run):
@@ -131,6 +141,7 @@ def test_cpp_may_not_include_the_checks_or_have_our_helper_copy_for_it():
     exercise = catalogue.find("02-lookup-table")
     included = judge(exercise, '\n#include "../../checks/lesson02/02-scores.cpp"')
     assert (included.fault.kind, list(included.fault.lines)) == ("withheld", [2])
+    assert judge(exercise, "#include <../tensorrt/engine.cpp>").fault.kind == "withheld"
     answer = """#include <torch/torch.h>
         torch::Tensor upload(std::vector<float>& table, torch::Device device) {
           return clinic::Buffer(table).elements().to(device);

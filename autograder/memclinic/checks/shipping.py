@@ -55,7 +55,7 @@ def _cut_down(text: str, entry: str) -> str:
     """Blank out the definitions that `entry` does not reach. Every other line keeps its number."""
     statements, needed = ast.parse(text).body, {entry}
     unreached = [node for node in statements if _defined_by(node)]
-    reached = [node for node in statements if node not in unreached]
+    reached = [n for n in statements if n not in unreached and not isinstance(n, ast.ImportFrom)]
     while reached or any(_defined_by(node) & needed for node in unreached):
         needed.update(*(_globals_in(symtable(ast.unparse(node), "", "exec")) for node in reached))
         reached = [node for node in unreached if _defined_by(node) & needed]

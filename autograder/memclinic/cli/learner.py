@@ -120,7 +120,7 @@ def check(
         print(note, file=sys.stderr)
     if any(verdict.broken for verdict in verdicts):
         raise RunnerFault("One of the course's own checks is broken. Its row says which.")
-    raise Exit(int(any(verdict.status == "failed" for verdict in verdicts)))
+    raise Exit(int(any(verdict.status == "failed" or verdict.held for verdict in verdicts)))
 
 
 def _judge_notebooks(

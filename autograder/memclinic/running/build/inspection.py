@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from memclinic.running import concealed, toolchain
@@ -66,13 +67,19 @@ class Refused(Exception):
 
 
 def refuse_includes(texts: Texts) -> None:
-    """In a sandbox those files are absent, so an answer must fail without one too."""
-    folders = concealed.folders()
+    """Of what a sandbox conceals, so that an answer fails without one too, and of our own sources."""
+    folders, own = concealed.folders(), {os.path.basename(name) for name in texts}
     for text in texts.values():
         for found in INCLUDE.finditer(text):
             path = Path(os.path.normpath(builds.NATIVE / found[1]))
-            if any(map(path.is_relative_to, folders)):
+            if path.name in _our_sources() - own or any(map(path.is_relative_to, folders)):
                 raise Refused(f"`{path.name}`", _line_of(found) if len(texts) == 1 else 0)
+
+
+@cache
+def _our_sources() -> set[str]:
+    running = builds.NATIVE.parent
+    return {path.name for path in running.rglob("*.c*") if path.suffix in (".c", ".cpp", ".cu")}
 
 
 def write_unit(unit: Path, source: Path, text: str, driver: Driver, *, probe: bool) -> None:
