@@ -134,6 +134,16 @@ def test_a_worked_case_and_its_diagnosis_stay_behind(course):
     assert released(course, CASES) == before
 
 
+def test_an_own_lesson_that_relies_on_nbgraders_markers_is_refused(course):
+    assert memclinic("new", course, "mine").returncode == 0
+    (path,) = course.glob("exercises/*/lesson.md")
+    asked = '+++ {"question": "50-why", "points": 2}\n\nBEGIN SOLUTION\nSECRET\nEND SOLUTION\n'
+    path.write_text(f"{path.read_text()}\n{asked}")
+    done = memclinic("course", course, "--lessons", 50)
+    assert done.returncode == 2 and "BEGIN SOLUTION" in done.stderr
+    assert not list(course.glob("release/50*"))
+
+
 def test_a_release_that_has_leaked_is_named_and_not_handed_out_again(course, tmp_path):
     for step in ("source", "release"):  # as the first releases made it
         with editing(course / step) as each:

@@ -56,6 +56,8 @@ class ReleaseAssignment(default.ExchangeReleaseAssignment):
 class Collect(default.ExchangeCollect):
     """As `memclinic collect` does, it goes by the roster and keeps what it replaces."""
 
+    src_records: list[dict[str, Any]]  # nbgrader's choice of each student's submissions
+
     def copy_files(self) -> None:
         lesson = self.coursedir.assignment_id
         with _course_of(self) as course, course.gradebook() as gradebook:

@@ -36,7 +36,8 @@ def update(course: Course, gradebook: Any, lesson: str, notebooks: dict[str, Any
         db.add(assignment := api.Assignment(lesson, course_id=gradebook.course_id))
     path = course.state / "removed-marks" / f"{lesson}.json"
     put_by = (storage.load(path, "marks") or {"marks": {}})["marks"]
-    before, notes = json.dumps(put_by), []
+    before = json.dumps(put_by)
+    notes: list[str] = []
     stored = {row.name: row for row in assignment.notebooks}
     with db.no_autoflush:
         for name in sorted(notebooks.keys() | stored.keys()):

@@ -43,8 +43,8 @@ def course(
             with opened.locked():
                 roster.save(opened, roster.merge(roster.load(opened), listed))
             print(f"The roster lists {len(listed)} students.")
-        if (exchange or course_id) and (own := settings.set_exchange(opened, exchange, course_id)):
-            print(f"For the exchange, each student copies {own} to the folder that they work in.")
+        if (exchange or course_id) and (file := settings.set_exchange(opened, exchange, course_id)):
+            print(f"For the exchange, each student copies {file} to the folder that they work in.")
     print(
         f"Added to {folder}: {', '.join(added) or 'nothing new'}. Hand out what is in {folder / 'release'}."
     )
