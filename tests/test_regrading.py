@@ -152,7 +152,9 @@ def test_a_runner_fault_is_retried_or_left_pending(course, monkeypatch, trouble,
 
     monkeypatch.setattr(stations.programs, "run", unreliable)
     hand_in(course, "student", previewing(RIGHT))
-    assert memclinic("grade", course, DIRECT).returncode == int(score is None)
+    done = memclinic("grade", course, DIRECT)
+    assert done.returncode == int(score is None)
+    assert ("Free some in its temporary folder" in done.stderr) == (trouble is FULL and not score)
     assert stored(course) == {("student", PREVIEW): score}
 
 

@@ -54,7 +54,7 @@ def write_all(folder: Path, files: Mapping[str, str | bytes]) -> None:
         write(folder / name, content)
 
 
-def is_full(error: BaseException) -> bool:
+def is_full(error: BaseException | str) -> bool:
     """By its words, as shutil.copytree and SQLite keep nothing else of the first error."""
     words = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
     return any(each in str(error) for each in words)

@@ -79,6 +79,11 @@ class Outcome:
 
 def runner_failure(cause: str) -> Outcome:
     message = "The grading machine failed. This is no fault of the answer."
+    if storage.is_full(cause):  # a compiler says so once for each file
+        cause = (
+            "No space left on the grading machine's disk. Free some in its temporary folder and "
+            "its cache (~/.cache/memclinic, or MEMCLINIC_CACHE), and grade again."
+        )
     return Outcome("not_run", message, confidential=cause, runner_failed=True)
 
 
