@@ -12,19 +12,22 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import measure
+import numpy
 import psutil
 from memclinic import doctor
 from memclinic.authoring import lessons
 from memclinic.authoring.verify import STATED_REASON
 from memclinic.checks import catalogue
+from memclinic.checks.cases import drawing, packing
 from memclinic.checks.judge import judge
 from memclinic.checks.remote import client, wire
 from memclinic.checks.version import version
@@ -33,6 +36,7 @@ from races import RACES
 
 LEARNERS, ROOM_SECONDS, ADDED_SECONDS, GROWTH = 30, 30, 0.2, 1.1
 PASSED = "passed"
+SAMPLES = 100  # of the server's memory
 
 
 @dataclass(frozen=True)
@@ -88,9 +92,13 @@ def ending(result: wire.CheckResult) -> str:
 
 def right_and_wrong(exercise: str) -> list[Answer]:
     written = lessons.read(catalogue.find(exercise).lesson).written[exercise]
+    starter = written.starter
+    if project := catalogue.find(exercise).project:  # its starter is an empty cell
+        files = drawing.files_of(drawing.of_owner(project, drawing.Owner()))
+        starter = packing.pack(packing.Packed(drawing.Owner(), packing.sources(files)))
     return [
         Answer(exercise, "solution", written.solution, PASSED),
-        Answer(exercise, "starter", written.starter, written.fails),
+        Answer(exercise, "starter", starter, written.fails),
     ]
 
 
@@ -120,12 +128,13 @@ def overhead(repeats: int) -> None:
 def answers_of_a_room(wanted: list[str] | None) -> list[Answer]:
     """The racy answers, and then each GPU exercise, with solutions and starters in turn."""
     chosen = catalogue.lessons(wanted)
+    working = {row["need"] for row in doctor.rows() if row["present"]}
     able = [
         exercise.id
         for exercise in catalogue.exercises().values()
         if {"gpu", "engine"} & set(exercise.needs)
         and exercise.lesson in chosen
-        and doctor.can_run(exercise)
+        and working.issuperset(doctor.needs_for(exercise))
     ]
     if not able:
         sys.exit("Not run. This machine can run none of the GPU exercises.")
@@ -171,12 +180,13 @@ def room(wanted: list[str] | None, rounds: int, options: list[str]) -> None:
         )
 
 
-def crowd(clients: int, seconds: float) -> None:
+def crowd(clients: int, seconds: float, options: list[str]) -> None:
     """Each client sends its next answer as soon as it has a verdict. No two have the same text."""
     pair = right_and_wrong("00-preview")
 
     def learner(number: int) -> list[bool]:
-        arrived = []
+        arrived: list[bool] = []
+        begun.wait()
         while time.monotonic() < end:
             mark = f"mark-{number}-{len(arrived)}."
             model = pair[(number + len(arrived)) % 10 == 0]
@@ -190,20 +200,19 @@ def crowd(clients: int, seconds: float) -> None:
                 time.sleep(1)
         return arrived
 
-    with started() as runner, ThreadPoolExecutor(clients) as pool:
-        end, samples = time.monotonic() + seconds, []
+    with started(*options) as runner, ThreadPoolExecutor(clients) as pool:
+        begun = threading.Event()
         futures = [pool.submit(learner, number) for number in range(clients)]
-        while time.monotonic() < end:
+        end, samples = time.monotonic() + seconds, []
+        begun.set()
+        for _ in range(SAMPLES):
             samples.append(runner.process.memory_info().rss)
-            wait(futures, min(1, seconds / 50))
+            time.sleep(max(0, end - time.monotonic()) / (SAMPLES + 1 - len(samples)))
         outcomes = [future.result() for future in futures]
     counts, lost = list(map(len, outcomes)), sum(each.count(False) for each in outcomes)
     figures = f"{lost} of {sum(counts)}; each client had {min(counts)} to {max(counts)} verdicts"
     measure.report(f"Requests lost with {clients} clients for {seconds:g} s", figures, lost == 0)
-    fifths = [
-        statistics.median(samples[len(samples) * n // 5 : len(samples) * (n + 1) // 5])
-        for n in range(5)
-    ]
+    fifths = list(map(statistics.median, numpy.array_split(samples, 5)))
     figures = ", ".join(f"{size / 2**20:.0f}" for size in fifths)
     measure.report(
         "The server's memory in each fifth of that time",
@@ -226,7 +235,7 @@ def main() -> None:
     elif given.what == "room":
         room(given.lessons, given.rounds, for_the_runner)
     else:
-        crowd(given.clients, given.seconds)
+        crowd(given.clients, given.seconds, for_the_runner)
     measure.finish()
 
 

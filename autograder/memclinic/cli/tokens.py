@@ -89,18 +89,22 @@ def roster(
 
     known, store = _opened(course, state)
     listed = rosters.read(people) if people else rosters.load(known) if known else []
-    if not listed:
-        raise UnusableInput("Give a roster's file, or --course with a course that has a roster.")
+    if all(person.anonymous for person in listed):
+        raise UnusableInput(
+            "Give a roster that names its students, or --course with a course that has a roster."
+        )
     holders = {holder.key for holder in store.holders()}
-    new = [p for p in listed if ("student", p.id.casefold()) not in holders]
+    new = [
+        p for p in listed if not p.anonymous and ("student", p.given_id.casefold()) not in holders
+    ]
     if not new:
         print("Everyone on the roster has been given a token before.")
         return
     try:
         # The file is the only copy of the tokens, so it never replaces an earlier one.
         output.touch(mode=0o600, exist_ok=False)
-        with store.issuing("student", [person.id for person in new]) as made:
-            rows = [(p.id, p.name, p.email, made[p.id]) for p in new]
+        with store.issuing("student", [person.given_id for person in new]) as made:
+            rows = [(p.given_id, p.name, p.email, made[p.given_id]) for p in new]
             text = spreadsheets.write([("id", "name", "email", "token"), *rows])
             output.write_text(text, encoding="utf-8-sig", newline="")
     except OSError as error:
