@@ -11,6 +11,10 @@ import pytest
 from classroom import PREVIEW, RIGHT, WRONG, memclinic, start
 from memclinic.checks.remote import wire
 from memclinic.grading import runners, stations
+from memclinic.runner import warming
+from memclinic.running.build import builds
+from memclinic.running.programs import Program
+from memclinic.running.sandbox import products
 from serving import Caller, serving, until
 
 DRAWS = "import memclinic\nmemclinic.draw(frame=torch.zeros(4))"
@@ -45,6 +49,15 @@ def test_cancelling_ends_the_program_and_the_next_job_runs(runner):
     assert "cancelled" in learner.look(job)["result"]["not_run"]
     assert learner.result(source="print(6 * 7)")["output"] == ["42\n"]
     assert not sleepers()
+
+
+@pytest.mark.needs("compiler")
+def test_after_warming_up_no_exercise_waits_for_a_shared_build(runner, monkeypatch):
+    for step in warming.begin(runner.service.workers):
+        step.result()
+    monkeypatch.setattr(builds, "invoke", lambda argv, *_: pytest.fail(f"It built {argv[-1]}."))
+    products.prepare(Program("cpp", "#include <torch/torch.h>"))
+    products.prepare(Program("python", "", needs=("pybind11",)))
 
 
 def test_a_job_that_is_cancelled_before_it_reaches_its_worker_never_runs():

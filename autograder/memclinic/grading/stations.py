@@ -31,7 +31,7 @@ class Isolation:
     sandboxed: bool = True
     hidden: tuple[Path, ...] = ()
     jobs_per_gpu: int | None = None  # by default JOBS_PER_GPU, or as many as its memory has shares
-    instead: Execute = programs.run  # what runs the programs if they are not sandboxed
+    instead: Execute | None = None  # what runs the programs if they are not sandboxed
 
 
 class _Gpu:
@@ -50,7 +50,7 @@ def occupied(isolation: Isolation, on_gpu: bool, ticket: str = "") -> Iterator[E
             sandbox.resume()
             _at_work[ticket] = sandbox
         try:
-            yield sandbox.run if isolation.sandboxed else isolation.instead
+            yield sandbox.run if isolation.sandboxed else isolation.instead or programs.run
         finally:
             with _lock:
                 _at_work.pop(ticket, None)

@@ -64,6 +64,8 @@ def _about(workers: Runner, limits: Limits) -> wire.About:
             raise RunnerFault(
                 f"No sandbox can start on {place}, and a runner needs one: {survey.obstacle}"
             )
+        if survey.caveat:
+            log.warning("On %s: %s", place, survey.caveat)
     found = workers.ask_all(_describe)
     for place, each in found.items():
         if each.version != version():

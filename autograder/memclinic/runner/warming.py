@@ -15,7 +15,7 @@ from memclinic.grading.stations import Isolation
 from memclinic.memory.pictures import draw
 from memclinic.running import editions, machine
 from memclinic.running.programs import Execute, Program
-from memclinic.running.sandbox import gpu_memory, products
+from memclinic.running.sandbox import products
 
 
 def begin(workers: Runner) -> list[Future[list[str]]]:
@@ -32,7 +32,7 @@ def begin(workers: Runner) -> list[Future[list[str]]]:
 
 def _start_sandbox(isolation: Isolation) -> list[str]:
     stations.start(isolation)
-    return [caveat] if (caveat := gpu_memory.caveat()) else []
+    return []
 
 
 def _prepare(isolation: Isolation) -> list[str]:
