@@ -232,6 +232,7 @@ def test_no_file_for_an_lms_has_an_empty_grade_unasked(course):
         assert all(f"Left out: {name}, {START} is {name}." in said for name in names[1:]), said
         assert [row[column] for row in export(course, style)[top:]] == ["0.0"]
         assert [row[column] for row in export(course, style, "--blanks")[top:]].count("") >= 3
+    assert "no email address" in memclinic("export", course, "--format", "moodle").stderr
     assert [row[2:] for row in export(course, "blackboard", "--zero-missing")[1:]] == [
         ["graded", "0.0"],
         ["missing", "0.0"],

@@ -197,6 +197,11 @@ def _advice(
     lessons = {total.lesson for own in rows.values() for total in own}
     if style == "blackboard" and lessons - choices.numbers.keys():
         yield "Blackboard makes a new text column, unless you give its own with --column LESSON=ID."
+    if style == "moodle" and (lacking := [p.given_id for p in rows if not p.email]):
+        yield (
+            f"{len(lacking)} students have no email address, such as {lacking[0]}. "
+            "In Moodle, identify students by a column that is filled in every row."
+        )
     if style == "moodle-worksheet" and any(not (p.listed or p.anonymous) for p in rows):
         yield (
             "No roster has shown that these are students and not groups. A group's number would "
