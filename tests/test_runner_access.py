@@ -12,7 +12,7 @@ from classroom import PREVIEW, memclinic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from memclinic.cli.runner import _invitation
-from memclinic.runner import bodies
+from memclinic.runner import bodies, warming
 from memclinic.runner.limits import Limits, Refusal
 from memclinic.runner.server import Endpoint
 from memclinic.runner.tokens import Store
@@ -124,6 +124,12 @@ def test_tls(tmp_path):
     with serving(tmp_path, workers=HeldWorkers(), endpoint=Endpoint(certificate=pem)) as served:
         assert served.url.startswith("https://")
         assert Caller(served, verify=trust).send("GET", "runner").json()["limits"]["queue"] == 500
+
+
+def test_what_failed_its_canary_is_said_to_be_lacking(door, monkeypatch):
+    monkeypatch.setitem(warming.unproved, "tensorrt", "It crashed.")
+    door.service.survey()
+    assert Caller(door).send("GET", "runner").json()["lacking"]["tensorrt"] == "It crashed."
 
 
 def test_a_flood_is_refused_to_its_sender_alone(door):

@@ -85,7 +85,7 @@ def runner(
         _allow_many_connections()
         print(*_description(service, url), *lines, sep="\n", flush=True)
         steps = warming.begin(workers) if warm else []
-        threading.Thread(target=_report, args=[steps], daemon=True).start()
+        threading.Thread(target=_report, args=[steps, service], daemon=True).start()
         try:
             server.run([listener])
         finally:
@@ -137,7 +137,7 @@ def _invitation(
     return [*lines, ""]
 
 
-def _report(steps: list[Future[list[str]]]) -> None:
+def _report(steps: list[Future[list[str]]], service: "Service") -> None:
     if steps:
         print("Warming up. The first time, this takes some minutes.", flush=True)
     told: set[str] = set()
@@ -151,6 +151,8 @@ def _report(steps: list[Future[list[str]]]) -> None:
         for problem in sorted(set(problems) - told):
             print(problem, flush=True)
         told.update(problems)
+    if told:
+        service.survey()  # which now leaves out what failed its canary
     print("Ready.", flush=True)
 
 

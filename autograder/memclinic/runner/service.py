@@ -4,13 +4,14 @@ import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from memclinic.checks.remote import wire
 from memclinic.checks.version import version
 from memclinic.errors import RunnerFault
 from memclinic.grading.runners import Runner
+from memclinic.runner import warming
 from memclinic.runner.gate import Gate
 from memclinic.runner.limits import Limits
 from memclinic.runner.queue import Queue
@@ -37,7 +38,10 @@ class Service:
         self._messenger = ThreadPoolExecutor(4)  # for calls that wait for a cluster
         self.gate = Gate(tokens, limits, behind_proxy)
         self.queue = Queue(workers, limits, self._messenger)
-        self.about = _about(workers, limits)
+        self.survey()
+
+    def survey(self) -> None:
+        self.about = _about(self.workers, self.limits)
 
     async def follow_workers(self) -> None:
         """A cluster's workers come and go."""
@@ -48,7 +52,7 @@ class Service:
             try:
                 self.queue.resize(await ask(self.workers.capacity))
                 if self.queue.capacity.threads and self.queue.capacity != before:
-                    self.about = await ask(_about, self.workers, self.limits)
+                    await ask(self.survey)
             except Exception as error:
                 log.error("%s", error)
 
@@ -65,7 +69,7 @@ def _about(workers: Runner, limits: Limits) -> wire.About:
                 f"No sandbox can start on {place}, and a runner needs one: {survey.obstacle}"
             )
         if survey.caveat:
-            log.warning("On %s: %s", place, survey.caveat)
+            _warn_once(f"On {place}: {survey.caveat}")
     found = workers.ask_all(_describe)
     for place, each in found.items():
         if each.version != version():
@@ -79,6 +83,13 @@ def _about(workers: Runner, limits: Limits) -> wire.About:
     return best.model_copy(update={"lacking": lacking, "limits": asdict(limits)})
 
 
+@cache
+def _warn_once(text: str) -> None:
+    log.warning("%s", text)
+
+
 def _describe() -> wire.About:
     lacking = {need: why for need in machine.NEEDS if (why := machine.lacking([need]))}
-    return wire.About(version=version(), hardware=machine.hardware(), lacking=lacking)
+    return wire.About(
+        version=version(), hardware=machine.hardware(), lacking=lacking | warming.unproved
+    )

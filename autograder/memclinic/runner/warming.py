@@ -17,6 +17,8 @@ from memclinic.running import editions, machine
 from memclinic.running.programs import Execute, Program
 from memclinic.running.sandbox import products
 
+unproved: dict[str, str] = {}  # by need, how its canary failed on this machine
+
 
 def begin(workers: Runner) -> list[Future[list[str]]]:
     """Each future gives sentences on what does not work. Jobs can be run meanwhile."""
@@ -50,16 +52,19 @@ def _prove(isolation: Isolation) -> list[str]:
     """Run the canaries, and build the engines that the checks use."""
 
     def action(execute: Execute) -> list[str]:
-        failures = []
+        unproved.clear()
         for need in editions.CANDIDATES:
             if not machine.lacking(["gpu", "nvcc", need] if need == editions.CPP else [need]):
                 try:
                     canaries.prove(need, execute)
                 except canaries.Unproved as error:
-                    failures.append(f"What needs `{need}` will not be run. {error}")
+                    unproved[need] = f"{canaries.UNPROVED}. {error}"
         for exercise in catalogue.exercises().values():
             if exercise.engines:
                 canaries.run(Program("python", "", needs=exercise.needs), execute, exercise.engines)
-        return failures
+        return [
+            f"Until a restart, learners are told that `{n}` is lacking. {unproved[n]}"
+            for n in unproved
+        ]
 
     return worker.attempt(action, isolation, stations.uses_gpu(["gpu"]), "")
