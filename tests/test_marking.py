@@ -376,7 +376,7 @@ def test_the_summary_keeps_every_lesson_and_feedback_is_readable(course):
     for words in (
         f"{PREVIEW} 50% 1 1 0",
         "<Able>, Ann ann 2.5 2.5 –",
-        "Away, Cy cy 0 – –",
+        "Away, Cy cy – –",
         "bob bob 0 so far 0 pending",
     ):
         assert words in summary(course)

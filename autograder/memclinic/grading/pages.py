@@ -15,6 +15,7 @@ from memclinic.grading.submissions import Submission
 from memclinic.notebook import cards
 from memclinic.templates import points
 
+STUB = "YOUR ANSWER HERE"  # nbgrader's
 EARLIER = "Instructor's comment on an earlier version of this answer"
 
 
@@ -23,6 +24,7 @@ class Part:
     """What the student is told of one question."""
 
     question: Question
+    prompt: str  # of a question that is marked by hand, in Markdown
     score: str
     remark: str  # on how the score came about
     outcome: Outcome | None
@@ -101,6 +103,19 @@ def _total(now: Standing) -> list[str]:
     return lines
 
 
+def _prompt(question: Question, work: Submission) -> str:
+    """The question may stand in the cell to fill in, where the student has typed over it."""
+    if question.is_judged:
+        return ""
+    gone = [
+        line
+        for name, given in question.blanks.items()
+        for line in given.split("\n")
+        if not question.in_code and line not in work.texts.get(name, "") and line.strip() != STUB
+    ]
+    return "\n\n".join(filter(None, (question.prompt, *gone)))
+
+
 def _parts(course: Course, work: Submission, now: Standing) -> list[Part]:
     assert now.sheet and now.basis
     parts, outcomes = [], marking.as_told(now)
@@ -127,5 +142,5 @@ def _parts(course: Course, work: Submission, now: Standing) -> list[Part]:
             for cell in dict.fromkeys([*question.blanks, name])
             if (text := now.sheet.comments.get(cell))
         ]
-        parts.append(Part(question, score, remark, outcome, comments))
+        parts.append(Part(question, _prompt(question, work), score, remark, outcome, comments))
     return parts

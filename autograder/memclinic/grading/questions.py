@@ -15,7 +15,7 @@ class Question:
     name: str  # its grade_id
     points: float
     is_judged: bool  # an exercise. Any other question is marked by hand
-    title: str  # the heading that it stands under
+    title: str
     prompt: str  # Markdown
     blanks: dict[str, str]  # by grade_id, the cells to fill in, as they were handed out
     in_code: bool  # whether any of those is a code cell
@@ -47,11 +47,16 @@ def of(template: Any) -> list[Question]:
                 before = cells[start - 1]
                 if not any(marks_of(before).get(kind) for kind in ("solution", "task")):
                     start, prompt = start - 1, before.source
+        is_judged = not marks.get("solution") and name in catalogue.exercises()
+        # An added question may stand under a heading that has nothing to do with it.
+        has_heading = is_judged or above >= start or not prompt
         question = Question(
             name,
             float(marks.get("points", 0)),
-            not marks.get("solution") and name in catalogue.exercises(),
-            titles.get(above, ""),
+            is_judged,
+            titles.get(above, "")
+            if has_heading
+            else prompt.strip().split("\n")[0].replace("*", ""),
             prompt,
             {marks_of(cells[place])["grade_id"]: cells[place].source for place in own},
             any(cells[place].cell_type == "code" for place in own),

@@ -100,11 +100,8 @@ def _changes(
         found.append("The submission is not the one that was graded.")
     if names := sorted({name for name, _ in sheet.points.items() ^ basis.points.items()}):
         found.append(f"The points have changed for {', '.join(names)}.")
-    found += [
-        f"There is a change in {what}."
-        for what, digest in conditions.items()
-        if basis.conditions.get(what, digest) != digest
-    ]
+    if what := [name for name, now in conditions.items() if basis.conditions.get(name, now) != now]:
+        found.append(f"There is a change in {', and in '.join(what)}.")
     due = lateness.penalty(course, sheet.student, sheet.raw, sheet.seconds_late) or 0
     if not found and not math.isclose(due, sheet.penalty, abs_tol=1e-4):
         found.append(PENALTY)
