@@ -101,10 +101,12 @@ def _changes(
     if names := sorted({name for name, _ in sheet.points.items() ^ basis.points.items()}):
         found.append(f"The points have changed for {', '.join(names)}.")
     if what := [name for name, now in conditions.items() if basis.conditions.get(name, now) != now]:
-        found.append(f"There is a change in {', and in '.join(what)}.")
+        found.append(f"There is a change in {', '.join(what)}.")
     due = lateness.penalty(course, sheet.student, sheet.raw, sheet.seconds_late) or 0
     if not found and not math.isclose(due, sheet.penalty, abs_tol=1e-4):
         found.append(PENALTY)
+    if found and not is_there:
+        found.append("The submission is no longer in the course folder, so put it back.")
     return found
 
 
