@@ -107,7 +107,7 @@ def main() -> None:
         (seconds, memory), (more_seconds, more_memory) = ours(small), ours(large)
         agree = sum(expected[name] == score for name, score in totals(small, lesson).items())
     measure.report("Scores equal to the stock executor's", f"{agree} of 30", agree == 30)
-    measure.sooner(f"30 submissions of {lesson} on {CORES} cores", seconds, baseline, 5)
+    measure.sooner(f"30 submissions of {lesson} on {CORES} cores", seconds, baseline, 7)
     growth = more_seconds / seconds
     figures = f"{more_seconds:.3g} s, {growth:.1f} times that for 30 (target 10 at most)"
     measure.report("Time for 300", figures, growth <= 10)

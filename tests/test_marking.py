@@ -237,6 +237,16 @@ def test_changed_points_outdate_totals_hold_marks_and_reach_every_card(course):
     assert json.loads(memclinic("check", solved, "--json").stdout)[0]["points"] == 5
 
 
+def test_a_mark_that_comes_back_with_its_question_is_held(course):
+    removed = []
+    edit_source(course, lambda source: removed.append(source.cells.pop(-2)))
+    hand_in(course, "ann", work(course, at="prompt"))
+    grade(course, DIRECT)
+    edit_source(course, lambda source: source.cells.insert(-1, *removed))
+    grade(course, DIRECT)
+    assert (now(course).status, now(course).sheet.marks[WHY].by_hand) == ("held", 1.5)
+
+
 def penalise(course, due="2030-01-02 12:00:00 UTC"):
     with (course / "nbgrader_config.py").open("a") as config:
         config.write("\nc.LateSubmissionPlugin.penalty_method = 'zero'\n")

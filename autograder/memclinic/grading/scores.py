@@ -142,6 +142,9 @@ def _holds(sheet: Sheet, before: Basis, replaced: set[str]) -> dict[str, Hold]:
         was = before.points.get(name, mark.most)
         if mark.is_touched and name in replaced:
             holds[name] = Hold(recovery.REPLACED, mark.by_hand, mark.extra)
+        elif mark.is_touched and name not in before.points:
+            why = "It was marked by hand before the question was removed and put back."
+            holds[name] = Hold(why, mark.by_hand, mark.extra)
         elif mark.by_hand is not None and was != mark.most and name not in holds:
             why = f"It was marked by hand out of {was:g}, and is now worth {mark.most:g}."
             holds[name] = Hold(why, mark.by_hand, mark.extra)
