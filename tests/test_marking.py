@@ -30,8 +30,8 @@ from memclinic.grading import (
     release,
     roster,
     standing,
+    stations,
     submissions,
-    worker,
 )
 from memclinic.grading.course import create
 from memclinic.grading.layout import Course
@@ -199,7 +199,7 @@ def test_extra_credit_for_replaced_work_is_held_too(course):
 def test_review_refuses_what_cannot_be_meant(course):
     one = ("--student", "ann", "--question", WHY)
     for options, words in [
-        (("--points", 1), "--student and --question"),
+        (("--points", 1), "whose mark"),
         ((*one, "--points", 2.5), "from 0 to 2"),
         ((*one, "--points", "nan"), "from 0 to 2"),
         ((*one, "--keep", "--clear"), "only one"),
@@ -293,7 +293,7 @@ def test_a_penalty_follows_extensions_and_later_marks(course):
 
 
 def test_a_mark_for_what_cannot_run_here_is_not_reopened(course, monkeypatch):
-    monkeypatch.setattr(worker.programs, "run", lambda _: Run(not_run="This machine cannot."))
+    monkeypatch.setattr(stations.programs, "run", lambda _: Run(not_run="This machine cannot."))
     shutil.rmtree(course / ".memclinic/outcomes")
     grade(course, DIRECT)
     save_mark(course, "ann", PREVIEW, 1)

@@ -50,6 +50,8 @@ class InstructorsCopy(NotebookExporter):
 class HideAdvice(Preprocessor):
     """Keeps what is said to the marker out of nbgrader's own feedback."""
 
+    enabled = Bool(True)  # nbconvert's are off unless they are configured
+
     def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
         nb.cells = [
             c for c in nb.cells if marking.INSTRUCTOR_ONLY not in c.metadata.get("tags", ())
