@@ -1,6 +1,7 @@
 """An answer earns nothing from the checks' own files, or from a helper of ours that is a ready answer."""
 
 import ast
+import re
 import textwrap
 import zipfile
 
@@ -11,6 +12,7 @@ from memclinic.checks.judge import judge
 from memclinic.checks.shipping import driver_of
 from memclinic.running.programs import Program
 from memclinic.running.sandbox import box
+from memclinic.running.supervision.processes import Limits
 
 CHECKS = resources.PACKAGE / "checks"
 TILES = """
@@ -69,9 +71,13 @@ def test_a_sandbox_has_no_check_solution_or_page_of_any_copy(sandbox, copies):
     assert {path for path in found if any(f"/{name}/" in path for name in secret)} == {other}
 
 
+@pytest.mark.needs("tensorrt", "nvrtc")
 def test_the_command_and_the_lessons_imports_work_in_a_sandbox(sandbox):
-    source = "import memclinic.cli\nfrom memclinic import check, data_path, doctor, draw, watch"
-    run = sandbox.run(Program("python", source))
+    lessons = "".join(path.read_text() for path in resources.SOLUTIONS.glob("source/*/lesson.md"))
+    imports = sorted(set(re.findall(r"^from memclinic[\w.]* import [\w, ]+$", lessons, re.M)))
+    assert any("LeakyReluCreator" in line for line in imports)
+    source = "\n".join(["import memclinic.cli", *imports])
+    run = sandbox.run(Program("python", source, guarded=False, limits=Limits(seconds=60)))
     assert run.outcome == "finished", run.fault
 
 

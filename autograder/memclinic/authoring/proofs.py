@@ -47,8 +47,8 @@ def unjudged(verdict: Verdict, case: str) -> Proof | None:
     """The proof of a case that got no verdict. A check that broke fails it, on any machine."""
     if verdict.status != "not_run":
         return None
-    state = "failed" if verdict.broken or verdict.held else "not_run"
-    return Proof(verdict.exercise.id, case, state, verdict.message)
+    is_wrong = verdict.broken or verdict.held
+    return Proof(verdict.exercise.id, case, "failed" if is_wrong else "not_run", verdict.message)
 
 
 def prove(work: list[Callable[[], Proof]], jobs: int | None = None) -> Iterator[Proof]:

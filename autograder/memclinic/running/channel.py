@@ -58,7 +58,8 @@ def send_array(event: str, name: str, array: np.ndarray) -> None:
 
 def read_events(data: bytes, key: int = 0) -> list[Event]:
     """Every whole event. A child can die in the middle of one."""
-    events, position = [], 0
+    events: list[Event] = []
+    position = 0
     while (end := data.find(b"\n", position)) >= 0:
         began, start = position, position + SEAL_DIGITS * (bool(key) and data[position] != ord("{"))
         try:

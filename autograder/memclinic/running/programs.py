@@ -147,7 +147,9 @@ def _build(program: Program, executable: Path, announce: builds.Announce) -> Fau
         inspection.refuse_includes({source.name: program.source})
     if editions.CPP in program.needs:
         failure = tensorrt.build(source, program.driver, executable, cpp_edition(program), announce)
-        return failure and compile_errors.explain(failure, program.filename, bool(program.driver))
+        if failure is None:
+            return None
+        return compile_errors.explain(failure, program.filename, bool(program.driver))
     # Without a CUDA build of libtorch, a GPU answer can be compiled for its errors but not linked.
     link = "gpu" not in program.needs or not machine.lacking(["gpu"])
     failure = cells.build(source, program.driver, executable, link, announce)

@@ -14,7 +14,8 @@ from memclinic.running.child import driving
 from memclinic.running.child.refereeing import tripwires
 from memclinic.running.child.refereeing.origins import Origin, Origins
 
-__builtins__ = dict(vars(builtins))  # a copy, which an answer's changes do not reach
+# A copy, which an answer's changes do not reach.
+globals()["__builtins__"] = dict(vars(builtins))
 
 # Modules, each with those of its classes that matter.
 LIBRARIES = {
@@ -82,7 +83,7 @@ class Namespace:
     def _shadowed(self, name: str) -> object:
         if self.bases:
             return next((vars(base)[name] for base in self.bases if name in vars(base)), None)
-        return None if self.origin is Origin.LIBRARY else __builtins__.get(name)
+        return None if self.origin is Origin.LIBRARY else vars(builtins).get(name)
 
     def restore(self) -> None:
         for name in self.changed():

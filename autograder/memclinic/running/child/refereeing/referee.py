@@ -17,7 +17,8 @@ from memclinic.running.child.refereeing.baseline import BASELINE
 from memclinic.running.child.refereeing.origins import Origin, Origins
 from memclinic.running.child.refereeing.withholding import Withheld
 
-__builtins__ = dict(vars(builtins))  # a copy, which an answer's changes do not reach
+# A copy, which an answer's changes do not reach.
+globals()["__builtins__"] = dict(vars(builtins))
 
 ANSWER, DRIVER, OBSERVER, OURS, LIBRARY = Origin
 # Functions of the observers that do run because of something that an honest answer does.
