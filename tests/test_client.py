@@ -2,6 +2,7 @@
 
 import _thread
 import json
+import os
 import socket
 import ssl
 import stat
@@ -22,6 +23,7 @@ from memclinic.checks.version import version
 from memclinic.cli import app
 from memclinic.errors import RunnerFault, Unavailable, UnusableInput
 from memclinic.notebook import cards
+from memclinic.running import folders
 from memclinic.running.folders import File
 from memclinic.running.programs import Program, Run
 from typer.testing import CliRunner
@@ -353,6 +355,18 @@ def test_only_the_files_that_a_cell_names_travel(tmp_path):
         large.truncate(1 << 32)
     with pytest.raises(Unavailable, match="b.pt goes past"):
         luggage.pack(Program("python", source, cwd=tmp_path), whole_folder=False)
+
+
+def test_no_build_travels_either_way_or_is_spoken_of(tmp_path):
+    kept = ["app/CMakeLists.txt", "app/src/main.cpp"]
+    built = ["app/build/link.txt", "app/out/CMakeCache.txt", "app/out/x.txt", "app/CMakeCache.txt"]
+    for name in [*kept, *built, "app/x.so"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("\x7fELF" * name.endswith(".so"))
+    os.truncate(tmp_path / "app/x.so", 2 * folders.MOST_BYTES)
+    program = Program("sh", "cd app; cat app/out/x.txt app/build/", cwd=tmp_path)
+    assert sorted(luggage.pack(program, whole_folder=False).files) == kept
+    assert folders.read(tmp_path) == (dict.fromkeys(kept, File(b"")), [])
 
 
 @pytest.mark.parametrize("name", ["../x", "/x", "C:/x", "a\\..\\x", ".bashrc", "a/.git/x", "nul"])

@@ -9,6 +9,7 @@ import re
 import stat
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -25,6 +26,9 @@ UNSAFE_PART = re.compile(
     r'|.*[\x00-\x1f\\:*?"<>|\ud800-\udfff].*|.*[. ]|(con|prn|aux|nul|com\d|lpt\d)(\..*)?',
     re.I | re.S,
 )
+# What a build makes fits only the machine and the folder that it was made in, so it never travels.
+COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\x00")
+OF_A_BUILD = re.compile(r"__pycache__|build|CMakeFiles|CMakeCache\.txt|.*\.egg-info")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,20 @@ def is_safe(name: str) -> bool:
     if len(name.encode(errors="replace")) > MOST_NAME_BYTES:
         return False
     return not any(map(UNSAFE_PART.fullmatch, name.split("/")))
+
+
+def is_of_a_build(path: Path) -> bool:
+    """Whether it is a build's own folder, or a compiled file."""
+    if OF_A_BUILD.fullmatch(path.name):
+        return True
+    if os.path.isdir(path):
+        has = {name: os.path.exists(path / name) for name in ("CMakeCache.txt", "CMakeLists.txt")}
+        return has["CMakeCache.txt"] and not has["CMakeLists.txt"]
+    with suppress(OSError):
+        if stat.S_ISREG(path.lstat().st_mode):
+            with path.open("rb") as file:
+                return file.read(8).startswith(COMPILED)
+    return False
 
 
 def check(files: Mapping[str, File]) -> None:
@@ -57,7 +75,7 @@ def read(
 ) -> tuple[dict[str, File], list[str]]:
     """The files that fit, of which the smallest are taken first, and the names of the others.
 
-    Links are not followed. A file is skipped if `unchanged` has its present stamp.
+    Links are not followed, and builds are passed over. A file is skipped if `unchanged` has its present stamp.
     """
     found = dict(islice(_entries(folder), MOST_LOOKED_AT + 1))
     left_out = ["..."] if len(found) > MOST_LOOKED_AT else []
@@ -115,7 +133,7 @@ def _entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
         try:
             with os.scandir(folder / prefix) as entries:
                 for entry in entries:
-                    if entry.name == "__pycache__":
+                    if is_of_a_build(Path(entry.path)):
                         continue
                     yield prefix + entry.name, entry.stat(follow_symlinks=False)
                     if entry.is_dir(follow_symlinks=False):

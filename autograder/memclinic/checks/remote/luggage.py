@@ -44,14 +44,16 @@ def pack(program: Program, whole_folder: bool) -> Packed:
             path = folder / name
             if name in files or not _may_travel(name) or not os.path.isfile(path):
                 continue
+            if any(folders.is_of_a_build(folder / part) for part in _with_parents(name)):
+                continue
             with path.open("rb") as opened:
                 content, status = opened.read(room + 1), os.fstat(opened.fileno())
-            file = File(content, executable=content.startswith(b"#!"))  # Windows has no such bit
-            if wire.is_compiled(file):
-                continue
             if (room := room - len(content)) < 0 or len(files) == wire.MOST_FILES:
                 raise Unavailable(f"{wire.FILE_LIMIT}, and {name} goes past that.", lasting=False)
-            files[name], ages[name] = file, status.st_mtime_ns
+            files[name] = File(
+                content, executable=content.startswith(b"#!")
+            )  # Windows has no such bit
+            ages[name] = status.st_mtime_ns
             if name.endswith(NAMES_OTHERS):
                 more = _names_in(content[: wire.MOST_CHARACTERS].decode(errors="replace"), folder)
                 waiting += sorted(more - names)
@@ -65,7 +67,11 @@ def pack(program: Program, whole_folder: bool) -> Packed:
 
 def unpack(packed: Packed, returned: Mapping[str, File]) -> str:
     """Save what the program wrote, and never over other work. Returns a remark on any that was not."""
-    files = {name: file for name, file in returned.items() if not wire.is_compiled(file)}
+    files = {
+        name: file
+        for name, file in returned.items()
+        if not file.content.startswith(folders.COMPILED)
+    }
     try:
         kept = {name: file for name, file in files.items() if _is_welcome(packed, name)}
         folders.write(packed.folder, kept)
@@ -109,14 +115,16 @@ def _names_in(text: str, folder: Path) -> set[str]:
     return set(map(_plain, names))
 
 
+def _with_parents(name: str) -> list[PurePosixPath]:
+    return [PurePosixPath(name), *PurePosixPath(name).parents[:-1]]
+
+
 def _plain(name: str) -> str:
     return name.removeprefix("./").rstrip("/")
 
 
 def _under(folder: Path, place: str) -> Iterator[str]:
     for parent, below, names in islice(os.walk(folder / place), MOST_LOOKED_AT):
-        below[:] = [
-            name for name in below if name[0] != "." and name not in ("__pycache__", "build")
-        ]
+        below[:] = [n for n in below if n[0] != "." and not folders.is_of_a_build(Path(parent, n))]
         start = PurePosixPath(Path(parent).relative_to(folder).as_posix())
         yield from (str(start / name) for name in names)

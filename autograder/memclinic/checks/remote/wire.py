@@ -40,7 +40,6 @@ MB = 1 << 20
 MOST_CHARACTERS = 200_000  # of one source text
 MOST_FILES, MOST_FILE_BYTES = 200, 8 * MB  # of a working folder, in all
 FILE_LIMIT = f"A cell's files are limited to {MOST_FILES}, of {MOST_FILE_BYTES // MB} MB in all"
-COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\x00")
 MOST_INPUT_BYTES = 8 * MB  # of a program's arrays, in all
 MOST_REQUEST_BYTES, MOST_REPLY_BYTES = 24 * MB, 48 * MB
 MOST_SHOWN = 100_000  # characters of one text in a result, which is more than a card shows
@@ -68,11 +67,6 @@ def _harmless(value: Any) -> Any:
 def is_plain_path(path: str) -> bool:
     """Whether it stays inside a folder on every system, and names nothing hidden."""
     return folders.is_safe(path) and "/." not in f"/{path}"
-
-
-def is_compiled(file: File) -> bool:
-    """A program or a library fits only the machine that built it, so none travels."""
-    return file.content.startswith(COMPILED)
 
 
 def _base64(text: str) -> str:
@@ -143,7 +137,7 @@ def _received(files: Mapping[str, FileForm]) -> dict[str, File]:
 
 def _fitting(files: Mapping[str, File]) -> tuple[dict[str, File], str]:
     """Those of a run's files that may be sent back, and a remark on any that are too many."""
-    wanted = {n: file for n, file in files.items() if is_plain_path(n) and not is_compiled(file)}
+    wanted = {n: file for n, file in files.items() if is_plain_path(n)}
     smallest = sorted(wanted, key=lambda name: len(wanted[name].content))
     sizes = accumulate(len(wanted[name].content) for name in smallest[:MOST_FILES])
     if not (over := smallest[sum(size <= MOST_FILE_BYTES for size in sizes) :]):
