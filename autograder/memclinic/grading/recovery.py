@@ -75,7 +75,7 @@ def _shown(course: Course, sheet: Sheet) -> tuple[dict[str, str], dict[str, floa
         if cell.is_solution:
             texts[cell.names[0]] = cell.written
         if marks.get("grade") or marks.get("task"):
-            points[cell.names[0]] = marks.get("points")
+            points[cell.names[0]] = cell.points or 0
     return texts, points
 
 
