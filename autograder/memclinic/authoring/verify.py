@@ -182,7 +182,7 @@ def shown_text(cell: Any) -> str:
         o.get("text") or o.get("data", {}).get("text/plain") or o.get("evalue", "")
         for o in cell.outputs
     )
-    return "\n".join(parts).partition(f"\n{RAN_THERE} ")[0]
+    return "\n".join(filter(None, parts)).partition(f"\n{RAN_THERE} ")[0]
 
 
 def problem(cell: Any, claim: dict[str, Any], solved: bool) -> str | None:
