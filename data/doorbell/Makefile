@@ -11,4 +11,4 @@ all: doorbell
 	g++ -g $< -o $@ -lopencv_core
 
 %-asan: %.cpp $(HEADERS)
-	g++ -g -fsanitize=address -fno-omit-frame-pointer $< -o $@ -lopencv_core
+	g++ -g -fsanitize=address -fno-omit-frame-pointer $< asan_options.cc -o $@ -lopencv_core
