@@ -21,19 +21,29 @@ from queue import SimpleQueue
 import measure
 from memclinic.authoring import lessons
 from memclinic.authoring.verify import STATED_REASON
-from memclinic.checks import catalogue
+from memclinic.checks import canaries, catalogue
+from memclinic.checks.exercise import Exercise
 from memclinic.checks.judge import judge
 from memclinic.errors import Cancelled
 from memclinic.resources import lesson_names
 from memclinic.running import machine
-from memclinic.running.programs import GPU_LIMITS, Program, Run
+from memclinic.running.programs import GPU_LIMITS, TIMEOUTS, Program, Run
 from memclinic.running.sandbox import box, gpu_memory
 from memclinic.running.sandbox.gpu_memory import GAUGE
 from memclinic.running.supervision import warden
 from memclinic.running.supervision.processes import MB
 from memclinic.text import read_source
 
-RACES = ["07-scores", "07-preview", "07-uploader", "12-upload", "12-fast", "17-meter"]
+RACES = [
+    "07-scores",
+    "07-preview",
+    "07-uploader",
+    "12-upload",
+    "12-fast",
+    "17-meter",
+    "11-enqueue",
+    "13-tickets",
+]
 MOST_CONTEXTS = 7  # more than fit in a share on the GPUs that were tried
 ENDLESS = """
 import os, torch, memclinic
@@ -52,6 +62,12 @@ while (start := time.monotonic()) < end:
     x.add_(1).item()
     waits.append(time.monotonic() - start)
 print([statistics.median(waits), max(waits)])
+"""
+IMPATIENT = """
+import torch
+x = torch.zeros(1, device="cuda")
+while x.add_(1).item() < 5000:
+    pass
 """
 GREEDY = """
 import ctypes, time, torch
@@ -75,7 +91,7 @@ class Room:
     """Warm sandboxes. Each is started by a thread that outlives it."""
 
     def __init__(self, size: int) -> None:
-        self.size, self.pool = size, ThreadPoolExecutor(size + 2)
+        self.size, self.pool = size, ThreadPoolExecutor(size + 4)
         self._free: SimpleQueue[box.Sandbox] = SimpleQueue()
         self.rogue = box.Sandbox(gpu_bytes=2 * box.GPU_BYTES)
         sandboxes = [box.Sandbox() for _ in range(size)]
@@ -126,16 +142,23 @@ def on_gpu(source: str) -> Program:
     return Program("python", source, needs=("gpu",), guarded=False)
 
 
+def can_be_judged(exercise: Exercise) -> bool:
+    on_the_gpu = "gpu" in exercise.needs or "engine" in exercise.needs
+    return on_the_gpu and not exercise.project and not machine.lacking(exercise.needs)
+
+
 def answers() -> Iterator[tuple[str, str, str, list[str | None]]]:
     """Each exercise, name and text, with the reasons for which it may fail. None is a pass."""
-    attempts = []
-    for exercise in map(catalogue.find, RACES):
-        written = lessons.read(lesson_names([exercise.id[:2]])[0]).written[exercise.id]
-        yield exercise.id, "solution", written.solution, [None]
-        yield exercise.id, "starter", written.starter, [*written.fails.split("|")]
-        attempts += [
-            (exercise.id, p) for p in sorted(lessons.attempts_folder(exercise).glob("*.py"))
-        ]
+    exercises = [e for e in catalogue.exercises().values() if can_be_judged(e)]
+    posed = {e.id: lessons.read(lesson_names([e.id[:2]])[0]).written[e.id] for e in exercises}
+    for exercise_id, written in posed.items():
+        yield exercise_id, "solution", written.solution, [None]
+    for exercise_id, written in posed.items():
+        yield exercise_id, "starter", written.starter, [*written.fails.split("|")]
+    racing = [exercise for exercise in exercises if exercise.id in RACES]
+    attempts = [
+        (e.id, path) for e in racing for path in sorted(lessons.attempts_folder(e).glob("*.py"))
+    ]
     random.Random(0).shuffle(attempts)
     for exercise_id, path in attempts:
         stated = STATED_REASON.match(source := read_source(path))
@@ -150,6 +173,8 @@ def verdicts(room: Room, seconds: float) -> None:
         if (start := time.monotonic()) > deadline:
             return None
         verdict = judge(catalogue.find(exercise), source, execute=room.run)
+        if canaries.UNPROVED in verdict.message:  # this machine's TensorRT does not suit its GPU
+            return None
         right = verdict.status != "not_run" and (verdict.fault and verdict.fault.kind) in reasons
         took = time.monotonic() - start
         print(
@@ -162,9 +187,20 @@ def verdicts(room: Room, seconds: float) -> None:
         done = list(filter(None, pool.map(judged, cases)))
     right, slowest = sum(right for right, _ in done), max(took for _, took in done)
     measure.report(
-        f"Races, {room.size} at once, beside {MOST_CONTEXTS} endless kernels",
+        f"Answers, {room.size} at once, beside {MOST_CONTEXTS} endless kernels",
         f"{right} of {len(done)} verdicts as stated ({len(cases) - len(done)} not run), the slowest in {slowest:.1f} s",
         right == len(done),
+    )
+
+
+def time_limits(room: Room) -> None:
+    """Beside the endless kernels: one more of them, and a right program that waits too often to finish."""
+    limits = replace(GPU_LIMITS, seconds=5)
+    sources = [ENDLESS.format(processes=1), IMPATIENT]
+    endless, slowed = room.pool.map(room.run, [replace(on_gpu(s), limits=limits) for s in sources])
+    measure.report("An endless kernel among them", endless.outcome, endless.outcome in TIMEOUTS)
+    measure.report(
+        "A program that they slow down", slowed.not_run or slowed.outcome, not slowed.fault
     )
 
 
@@ -174,7 +210,9 @@ def kernels(room: Room, seconds: float) -> None:
         with room.endless_kernels(processes) as cancel:
             print(f"        Beside {processes} endless: {room.waits()[0] * 1e3:.3f} ms", flush=True)
             if processes == MOST_CONTEXTS:
+                limited = room.pool.submit(time_limits, room)
                 verdicts(room, seconds)
+                limited.result()
             watching = room.pool.submit(room.waits, 2)
             time.sleep(1.5)
             took, left = cancel(), room.rogues_contexts()

@@ -177,6 +177,34 @@ def test_no_fault_stands_that_came_while_another_run_was_over_its_share(figures)
         result(Run(scenarios={"one": crash}), 3)
 
 
+@pytest.mark.parametrize(
+    ("own", "others", "endings", "outcome"),
+    [
+        (1, 99, ["endless-loop", None], "finished"),
+        (1, 99, ["endless-loop", "deadlock"], "not_run"),
+        (1, 99, ["segfault"], "segfault"),
+        (12, 88, ["endless-loop"], "endless-loop"),
+        (0, 10, ["endless-loop"], "endless-loop"),
+    ],
+)
+def test_time_spent_waiting_for_a_busy_gpu_fails_nobody(
+    figures, monkeypatch, own, others, endings, outcome
+):
+    figures.append(Reading({1: MB, 2: MB}))
+    monkeypatch.setattr(GAUGE, "activity", lambda: [{1: own, 2: others}])
+    monkeypatch.setattr(shares, "ACTIVITY_SECONDS", 0)
+    monkeypatch.setattr(shares.warden, "descendants", lambda sandbox: [1])
+    left = list(endings)
+
+    def attempt(must_stop):
+        assert not must_stop(0)
+        kind = left.pop(0)
+        return Run(kind and Fault(kind, ""))
+
+    assert shares.within(SHARE, attempt, True, give_up)[0].outcome == outcome
+    assert not left
+
+
 def test_a_turn_alone_waits_for_the_others_and_keeps_newcomers_out(figures):
     waited = threading.Event()
 

@@ -1,6 +1,6 @@
-"""Reads how much GPU memory each process holds, from the driver's management library (NVML).
+"""Reads how much of the GPU's memory and time each process takes, from the driver's management library (NVML).
 
-The figures cover all of the machine's GPUs, as a program can choose another than the one that it was given.
+The figures of memory cover all of the machine's GPUs, as a program can choose another than the one that it was given.
 """
 
 import os
@@ -10,6 +10,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ from memclinic.running import machine
 from memclinic.running.supervision.processes import MB
 
 FRESH_SECONDS = 0.05  # all the sandboxes of a process share a reading for this long
+ACTIVITY_SECONDS = 1
 TRIAL_BYTES = 64 * MB
 TRIAL = f"""
 import ctypes, sys
@@ -82,6 +84,16 @@ class Gauge:
                     self._latest = Reading(unowned=self._latest.unowned)
                 self._read_at = time.monotonic()
             return self._latest
+
+    def activity(self) -> list[Mapping[int, int]]:
+        """For each GPU, the percentage of the last second that each of its processes had."""
+        known, since = self.read().by_process, int((time.time() - ACTIVITY_SECONDS) * 1e6)
+        found: list[Mapping[int, int]] = []
+        for device in self._devices if known else ():
+            with suppress(self._nvml.NVMLError):  # as when nothing ran
+                samples = self._nvml.nvmlDeviceGetProcessUtilization(device, since)
+                found.append({each.pid: each.smUtil for each in samples if each.pid in known})
+        return found
 
     def _used(self) -> int:
         return sum(self._nvml.nvmlDeviceGetMemoryInfo(device).used for device in self._devices)

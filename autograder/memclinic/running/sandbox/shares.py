@@ -1,4 +1,4 @@
-"""Holds each run to its share of GPU memory, and keeps one run's excess from failing another.
+"""Holds each run to its share of GPU memory, and keeps one run's excess, of memory or of time, from failing another.
 
 Memory that NVML gives to a run's processes is the run's. Memory with no known owner is held against
 a run only when that run is alone, and only if stopping the run frees it.
@@ -6,13 +6,13 @@ a run only when that run is alone, and only if stopping the run frees it.
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 from memclinic.errors import RunnerFault, UnusableInput
-from memclinic.running.programs import Run
+from memclinic.running.programs import TIMEOUTS, Run
 from memclinic.running.reports.faults import Fault
 from memclinic.running.sandbox import turns
-from memclinic.running.sandbox.gpu_memory import GAUGE
+from memclinic.running.sandbox.gpu_memory import ACTIVITY_SECONDS, GAUGE
 from memclinic.running.supervision import warden
 from memclinic.running.supervision.processes import MB
 
@@ -21,6 +21,12 @@ VARIABLE, LEAST_MB = "MEMCLINIC_GPU_SHARE_MB", 1024  # CUDA itself takes hundred
 # A process that is ending leaves NVML's list before its memory is free.
 UNOWNED_SECONDS = 1.0
 CROWDED = "Other programs kept filling the GPU's memory, so this one could not be run."
+BUSY = (
+    "It ran out of time twice while other programs kept the GPU busy, so that may not be its own "
+    "fault. Try again later. The last try ended like this: {}"
+)
+# A run was kept waiting if others had this percentage of the time, and this many times its own.
+BUSY_PERCENT, BUSY_RATIO = 50, 20
 
 MustStop = Callable[[int], bool]  # asked at intervals, and given the process id of the sandbox
 
@@ -43,15 +49,21 @@ def within(
     check: Callable[[], None],
 ) -> tuple[Run, int]:
     """Attempt a run until its ending is its own doing. Also returns the most that it was seen to hold."""
+    delayed = False
     for number, alone in enumerate((False, not GAUGE.attributes, True)):
         with turns.take(share, alone, check) as turn:
             meter = Meter(share, turn)
             if (run := attempt(meter.must_stop_sandbox)) is None:
                 run = meter.after_stopping()
-            elif turn.disturbed and (wants_gpu or meter.peak):
+            else:
+                faults = [part.fault for part in (run, *run.scenarios.values()) if part.fault]
+                late = [fault for fault in faults if fault.kind in TIMEOUTS]
+                if late and meter.was_kept_waiting:
+                    run = Run(not_run=BUSY.format(late[0].message)) if delayed else None
+                    delayed = True
                 # A program that finished may have swallowed an error, so it too gets a second try.
-                faulted = any(part.fault for part in (run, *run.scenarios.values()))
-                run = None if faulted or number == 0 else run
+                elif turn.disturbed and (wants_gpu or meter.peak) and (faults or number == 0):
+                    run = None
         if run:
             return run, meter.peak
     raise RunnerFault(CROWDED)
@@ -64,20 +76,37 @@ class Meter:
         self.peak = 0  # the most that was known to be this run's
         self.suspected = False  # of holding memory that has no known owner
         self._share, self._turn = share, turn
-        self._calm_at = time.monotonic()
+        self._calm_at = self._timed_at = time.monotonic()
+        self.times: list[tuple[int, int]] = []  # each second, its own percentage and the others'
         self._unowned = self._least_unowned = GAUGE.read(fresh=turn.alone).unowned
 
     @property
     def stopped(self) -> bool:
         return self.suspected or self.peak > self._share
 
+    @property
+    def was_kept_waiting(self) -> bool:
+        """An endless kernel gets its turns on the GPU. A neighbour that often waits gets almost none."""
+        own, others = (sum(each[side] for each in self.times) for side in (0, 1))
+        return bool(self.peak) and others > max(BUSY_PERCENT * len(self.times), BUSY_RATIO * own)
+
+    def _note_times(self, processes: Collection[int]) -> None:
+        gpus = GAUGE.activity()
+        own = sum(gpu.get(pid, 0) for gpu in gpus for pid in processes)
+        # NVML leaves out a process that had no time, so which GPU this run waits for is not known.
+        others = (sum(part for pid, part in gpu.items() if pid not in processes) for gpu in gpus)
+        self.times.append((own, max(others, default=0)))
+
     def must_stop_sandbox(self, pid: int) -> bool:
         return self.must_stop(warden.descendants(pid) if GAUGE.read().by_process else ())
 
-    def must_stop(self, processes: Iterable[int]) -> bool:
+    def must_stop(self, processes: Collection[int]) -> bool:
         self._turn.open_the_gate_in_time()
         reading, now = GAUGE.read(), time.monotonic()
         self.peak = max(self.peak, sum(reading.by_process.get(pid, 0) for pid in processes))
+        if now - self._timed_at >= ACTIVITY_SECONDS:
+            self._timed_at = now
+            self._note_times(processes)
         self._unowned = reading.unowned
         self._least_unowned = min(self._least_unowned, reading.unowned)
         if self._unowned - self._least_unowned <= turns.sum_of_shares():
