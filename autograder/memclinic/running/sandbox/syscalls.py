@@ -8,6 +8,7 @@ import os
 import socket
 import tempfile
 from functools import cache
+from typing import Any
 
 from memclinic.errors import RunnerFault
 
@@ -69,7 +70,7 @@ def compiled() -> bytes:
     def equal(argument: int, value: int) -> seccomp.Arg:
         return seccomp.Arg(argument, seccomp.EQ, value)
 
-    rules = [(name,) for group in ALLOWED.values() for name in group.split()]
+    rules: list[tuple[Any, ...]] = [(name,) for group in ALLOWED.values() for name in group.split()]
     families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
     rules += [("socket", equal(0, family)) for family in families]
     rules += [("personality", equal(0, value)) for value in PERSONALITIES]
