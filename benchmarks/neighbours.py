@@ -44,7 +44,7 @@ RACES = [
     "11-enqueue",
     "13-tickets",
 ]
-MOST_CONTEXTS = 7  # more than fit in a share on the GPUs that were tried
+MOST_CONTEXTS = 7  # as many as fit in a share on an H100
 ENDLESS = """
 import os, torch, memclinic
 for _ in range({processes} - 1):
@@ -66,7 +66,7 @@ print([statistics.median(waits), max(waits)])
 IMPATIENT = """
 import torch
 x = torch.zeros(1, device="cuda")
-while x.add_(1).item() < 5000:
+while x.add_(1).item() < 20_000:
     pass
 """
 GREEDY = """
@@ -195,7 +195,7 @@ def verdicts(room: Room, seconds: float) -> None:
 
 def time_limits(room: Room) -> None:
     """Beside the endless kernels: one more of them, and a right program that waits too often to finish."""
-    limits = replace(GPU_LIMITS, seconds=5)
+    limits = replace(GPU_LIMITS, seconds=10)
     sources = [ENDLESS.format(processes=1), IMPATIENT]
     endless, slowed = room.pool.map(room.run, [replace(on_gpu(s), limits=limits) for s in sources])
     measure.report("An endless kernel among them", endless.outcome, endless.outcome in TIMEOUTS)
@@ -209,10 +209,9 @@ def kernels(room: Room, seconds: float) -> None:
     for processes in (1, MOST_CONTEXTS):
         with room.endless_kernels(processes) as cancel:
             print(f"        Beside {processes} endless: {room.waits()[0] * 1e3:.3f} ms", flush=True)
+            time_limits(room)
             if processes == MOST_CONTEXTS:
-                limited = room.pool.submit(time_limits, room)
                 verdicts(room, seconds)
-                limited.result()
             watching = room.pool.submit(room.waits, 2)
             time.sleep(1.5)
             took, left = cancel(), room.rogues_contexts()

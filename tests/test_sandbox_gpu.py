@@ -180,18 +180,20 @@ def test_no_fault_stands_that_came_while_another_run_was_over_its_share(figures)
 @pytest.mark.parametrize(
     ("own", "others", "endings", "outcome"),
     [
-        (1, 99, ["endless-loop", None], "finished"),
-        (1, 99, ["endless-loop", "deadlock"], "not_run"),
-        (1, 99, ["segfault"], "segfault"),
-        (12, 88, ["endless-loop"], "endless-loop"),
-        (0, 10, ["endless-loop"], "endless-loop"),
+        (10, [90], ["endless-loop", None], "finished"),
+        (1, [14] * 7, ["endless-loop", "deadlock"], "not_run"),
+        (2, [2] * 49, ["endless-loop", None], "finished"),
+        (1, [99], ["segfault"], "segfault"),
+        (12, [12] * 7, ["endless-loop"], "endless-loop"),
+        (50, [50], ["endless-loop"], "endless-loop"),
+        (0, [10], ["endless-loop"], "endless-loop"),
     ],
 )
 def test_time_spent_waiting_for_a_busy_gpu_fails_nobody(
     figures, monkeypatch, own, others, endings, outcome
 ):
     figures.append(Reading({1: MB, 2: MB}))
-    monkeypatch.setattr(GAUGE, "activity", lambda: [{1: own, 2: others}])
+    monkeypatch.setattr(GAUGE, "activity", lambda: dict(enumerate([own, *others], 1)))
     monkeypatch.setattr(shares, "ACTIVITY_SECONDS", 0)
     monkeypatch.setattr(shares.warden, "descendants", lambda sandbox: [1])
     left = list(endings)

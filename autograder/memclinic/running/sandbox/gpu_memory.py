@@ -1,6 +1,6 @@
 """Reads how much of the GPU's memory and time each process takes, from the driver's management library (NVML).
 
-The figures of memory cover all of the machine's GPUs, as a program can choose another than the one that it was given.
+The figures cover all of the machine's GPUs, as a program can choose another than the one that it was given.
 """
 
 import os
@@ -85,14 +85,14 @@ class Gauge:
                 self._read_at = time.monotonic()
             return self._latest
 
-    def activity(self) -> list[Mapping[int, int]]:
-        """For each GPU, the percentage of the last second that each of its processes had."""
+    def activity(self) -> Counter[int]:
+        """The percentage of the last second that each process had. The driver takes only a few samples."""
         known, since = self.read().by_process, int((time.time() - ACTIVITY_SECONDS) * 1e6)
-        found: list[Mapping[int, int]] = []
+        found: Counter[int] = Counter()
         for device in self._devices if known else ():
             with suppress(self._nvml.NVMLError):  # as when nothing ran
                 samples = self._nvml.nvmlDeviceGetProcessUtilization(device, since)
-                found.append({each.pid: each.smUtil for each in samples if each.pid in known})
+                found.update({each.pid: each.smUtil for each in samples if each.pid in known})
         return found
 
     def _used(self) -> int:

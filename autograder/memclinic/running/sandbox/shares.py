@@ -6,6 +6,7 @@ a run only when that run is alone, and only if stopping the run frees it.
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
 
 from memclinic.errors import RunnerFault, UnusableInput
@@ -25,8 +26,6 @@ BUSY = (
     "It ran out of time twice while other programs kept the GPU busy, so that may not be its own "
     "fault. Try again later. The last try ended like this: {}"
 )
-# A run was kept waiting if others had this percentage of the time, and this many times its own.
-BUSY_PERCENT, BUSY_RATIO = 50, 20
 
 MustStop = Callable[[int], bool]  # asked at intervals, and given the process id of the sandbox
 
@@ -77,7 +76,8 @@ class Meter:
         self.suspected = False  # of holding memory that has no known owner
         self._share, self._turn = share, turn
         self._calm_at = self._timed_at = time.monotonic()
-        self.times: list[tuple[int, int]] = []  # each second, its own percentage and the others'
+        # Sums of the percentages of the GPU's time, read each second.
+        self._readings, self._own_time, self._others_times = 0, 0, Counter[int]()
         self._unowned = self._least_unowned = GAUGE.read(fresh=turn.alone).unowned
 
     @property
@@ -86,16 +86,22 @@ class Meter:
 
     @property
     def was_kept_waiting(self) -> bool:
-        """An endless kernel gets its turns on the GPU. A neighbour that often waits gets almost none."""
-        own, others = (sum(each[side] for each in self.times) for side in (0, 1))
-        return bool(self.peak) and others > max(BUSY_PERCENT * len(self.times), BUSY_RATIO * own)
+        """An endless kernel gets as much time as any process. A program that often waits gets far less.
+
+        It is compared with the busiest of the others, and with their sum in case they come and go.
+        """
+        others = self._others_times
+        if not self.peak or others.total() <= 50 * self._readings:
+            return False
+        return self._own_time < max(max(others.values()) / 3, others.total() / 20)
 
     def _note_times(self, processes: Collection[int]) -> None:
-        gpus = GAUGE.activity()
-        own = sum(gpu.get(pid, 0) for gpu in gpus for pid in processes)
-        # NVML leaves out a process that had no time, so which GPU this run waits for is not known.
-        others = (sum(part for pid, part in gpu.items() if pid not in processes) for gpu in gpus)
-        self.times.append((own, max(others, default=0)))
+        self._readings += 1
+        for pid, percentage in GAUGE.activity().items():
+            if pid in processes:
+                self._own_time += percentage
+            else:
+                self._others_times[pid] += percentage
 
     def must_stop_sandbox(self, pid: int) -> bool:
         return self.must_stop(warden.descendants(pid) if GAUGE.read().by_process else ())
