@@ -60,7 +60,8 @@ def verify(
     from memclinic.authoring.mutants import plan as plan_mutants
     from memclinic.running import machine
 
-    required, sources, as_graded = list(require or []), lessons.SOURCES, []
+    required, sources = list(require or []), lessons.SOURCES
+    as_graded: list[Any] = []
     folder, wanted = _course_among(wanted or [])
     if folder:
         if only or record:
