@@ -72,7 +72,7 @@ class Container:
             return Outcome("not_run", f"The container lacks {missing.detail}.")
         if self.obstacle:
             return Outcome("not_run", "The container cannot run it safely.", "", "", self.obstacle)
-        if self._is_small and needs:  # a compiler or TensorRT alone would fill it
+        if self._is_small and (job.owner or "tensorrt" in needs):  # a case, or a builder, fills it
             return Outcome("not_run", TOO_SMALL)
         kills = _out_of_memory_kills()
         outcome = worker.work(job, self._isolation)

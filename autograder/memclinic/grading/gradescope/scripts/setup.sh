@@ -15,4 +15,5 @@ micromamba create --yes --prefix "$prefix" --override-channels --channel conda-f
   python=3.12 pip 'pytorch-cpu>=2.8' 'py-opencv=4.*=headless*' 'libopencv=4.*=headless*' \
   clangxx gxx=14 lld binutils bubblewrap matplotlib-base
 "$prefix/bin/python" -m pip install --no-cache-dir --requirement requirements.txt
+"$prefix/bin/python" -m compileall -q lib
 bash run_autograder --prepare
