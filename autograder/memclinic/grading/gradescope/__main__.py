@@ -7,10 +7,12 @@ from pathlib import Path
 from memclinic import doctor
 from memclinic.grading.gradescope import container
 from memclinic.grading.gradescope.autograder import Autograder
+from memclinic.running.build import builds
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--prepare"]:
         doctor.warm()
+        builds.refresh("full")  # an answer may name torch::nn, and 768 MB could not compile this
         container.prepare(Path.cwd(), Path("/"))
         print(doctor.report())
     else:

@@ -61,7 +61,7 @@ def start(job: dict[str, Any]) -> None:
 def _run(job: dict[str, Any], module: ModuleType) -> None:
     filename, source = job["filename"], job["source"]
     driver = driving.load(Driver(**job["driver"])) if job["driver"] else None
-    if driver or not (resources.PACKAGE / "notebook" / "magics.py").exists():
+    if driver or not os.path.exists(resources.PACKAGE / "notebook" / "magics.py"):
         debugging.stand_in_for_the_notebook()
     answer: Any = module
     if job["loader"]:
