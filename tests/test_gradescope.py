@@ -21,7 +21,7 @@ from memclinic.checks.remote import client, wire
 from memclinic.checks.remote.connections import Connection
 from memclinic.checks.version import version
 from memclinic.grading import release, worker
-from memclinic.grading.gradescope import assignment, container
+from memclinic.grading.gradescope import assignment, container, image
 from memclinic.grading.gradescope.autograder import Autograder
 from memclinic.grading.jobs import Outcome
 from memclinic.grading.layout import Course
@@ -162,7 +162,7 @@ def test_the_archive_has_the_version_of_the_memclinic_that_made_it(root, monkeyp
 @pytest.mark.parametrize("namespaces", [True, False])
 def test_run_autograder_judges_an_answer_that_can_reach_no_secret(root, made, served, namespaces):
     stray = Path(shutil.copyfile(made.path, root.parent / "upload.zip"))
-    container.prepare(root, root.parent)
+    image.close_copies(root, root.parent)
     amend(root, runner=None)
     package = root / "source" / "lib" / "memclinic"
     secrets = [stray, root / "source/course/assignment.json", root / "submission_metadata.json"]

@@ -2,40 +2,23 @@
 
 import os
 import re
-import zipfile
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from memclinic import doctor, resources, storage
+from memclinic import doctor, resources
 from memclinic.grading import worker
-from memclinic.grading.gradescope import assignment
+from memclinic.grading.gradescope.image import PREPARED
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.stations import Isolation
 from memclinic.running import concealed, machine
 from memclinic.running.build import cache as store
 from memclinic.running.sandbox import account, box
 
-PREPARED = Path("source", assignment.FOLDER, "prepared.json")
 ROOMY_BYTES = 2000 << 20
 MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 TOO_SMALL = "The container has too little memory for this answer. Its settings should give it 2 GB."
 # A container that is short of memory drops PyTorch's pages and reads them again, which takes long.
 TIMEOUTS = ("endless-loop", "deadlock")
-
-
-def prepare(root: Path, image: Path) -> None:
-    """Once, while the image is built. Its builder may have left a copy of the archive anywhere."""
-    ours = (root / "source" / assignment.FOLDER / assignment.RECORD).read_bytes()
-    for folder, below, names in os.walk(image):
-        below[:] = [
-            name for name in below if Path(folder, name).as_posix() not in ("/proc", "/sys")
-        ]
-        for path in (Path(folder, name) for name in names if name.lower().endswith(".zip")):
-            with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-                if archive.read(f"{assignment.FOLDER}/{assignment.RECORD}") == ours:
-                    path.chmod(0o600)
-    storage.save(root / PREPARED)
 
 
 class Container:
