@@ -56,4 +56,5 @@ class Assignment:
 def load(folder: Path) -> Assignment:
     if not (fields := storage.load(folder / RECORD)):
         raise UnusableInput(f"{folder / RECORD} is missing. Upload the archive as it was made.")
-    return Assignment(**fields | {"runner": fields["runner"] and Connection(**fields["runner"])})
+    fields["runner"] = fields["runner"] and Connection(**fields["runner"])
+    return Assignment(**fields)
