@@ -85,6 +85,9 @@ def test_the_page_follows_the_room_and_says_when_it_has_lost_the_runner(tmp_path
             tell(runner, f"learner-{number}-b", LONGEST[0], "failed", LONGEST[1])
         sender = Caller(runner, learner="learner-ada")
         assert sender.result(exercise="18-recorder", source="# my code")["status"] == "failed"
+        busy = {"queued": 120, "running": 16, "slots": 16, "longest_wait": 99.6}
+        runner.service.queue.state = lambda: busy
+        expect(page.locator("#queue")).to_contain_text("120 waiting, the longest for 100 s")
         rows = page.locator("tbody tr")
         expect(rows.filter(has_text="18-recorder")).to_contain_text("0 of 2")
         expect(rows.filter(has_text=LONGEST[0])).to_contain_text("300 of 600")
