@@ -33,19 +33,15 @@ ADA = {"email": "ada@example.edu", "id": 1, "name": "Ada Example"}
 SPY = """
 import os, socket
 
-def refused(action, *arguments):
-    try:
-        action(*arguments)
-    except OSError:
-        return
-    raise AssertionError(arguments)
-
-for path in {secrets!r}:
-    refused(open, path)
-for path in {targets!r}:
-    refused(open, path, "a")
+assert not [path for path in {secrets!r} if os.access(path, os.R_OK)]
+assert not [path for path in {targets!r} if os.access(path, os.W_OK)]
 assert "MEMCLINIC_TOKEN" not in os.environ
-refused(socket.create_connection, ("127.0.0.1", {port}))
+try:
+    socket.create_connection(("127.0.0.1", {port}))
+except OSError:
+    pass
+else:
+    raise AssertionError("It reached the runner.")
 """
 
 
@@ -167,7 +163,7 @@ def test_run_autograder_judges_an_answer_that_can_reach_no_secret(root, made, se
     package = root / "source" / "lib" / "memclinic"
     secrets = [stray, root / "source/course/assignment.json", root / "submission_metadata.json"]
     secrets += [package / "checks/lesson00/checks.py", root / "results/results.json"]
-    targets = [root / "results/results.json", root / "results/new", package / "__init__.py"]
+    targets = [root / "results/results.json", root / "results", package / "__init__.py"]
     spy = SPY.format(
         secrets=list(map(str, secrets)), targets=list(map(str, targets)), port=served.port
     )
