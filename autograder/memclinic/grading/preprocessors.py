@@ -20,6 +20,7 @@ from memclinic.grading import (
     submissions,
     worker,
 )
+from memclinic.grading.blanks import ClearModelAnswers
 from memclinic.grading.jobs import Job
 from memclinic.grading.layout import Course
 from memclinic.running.sandbox.box import obstacle
@@ -29,6 +30,9 @@ def expect_one_notebook(notebooks: list[str], **_: Any) -> None:
     """Keeps nbgrader from skipping a renamed notebook. JudgeAnswers chooses among the files."""
     folder = Path(notebooks[0]).parent
     notebooks[:] = [str(folder / f"{folder.name}.ipynb")]
+
+
+ClearMarkedSolutions = ClearModelAnswers  # a course's configuration may name it so
 
 
 class InstructorsCopy(NotebookExporter):
