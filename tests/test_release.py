@@ -173,6 +173,8 @@ def test_a_removed_question_stops_counting_and_comes_back_with_its_marks(marked)
         source.cells.append(removed)
     generate(marked)
     grade(marked, DIRECT)
+    assert totals(marked) == {"ada": "held"}  # the work may have changed in the meantime
+    assert memclinic("review", marked, "--keep").returncode == 0
     assert totals(marked) == {"ada": 2.5}
     assert "Nearly" in feedback(marked, "ada")
 
