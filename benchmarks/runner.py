@@ -201,6 +201,8 @@ def crowd(clients: int, seconds: float, options: list[str]) -> None:
         return arrived
 
     with started(*options) as runner, ThreadPoolExecutor(clients) as pool:
+        for answer in pair:  # or every thread would do the client's one-time work, all at once
+            runner.check(answer, "first")
         begun = threading.Event()
         futures = [pool.submit(learner, number) for number in range(clients)]
         end, samples = time.monotonic() + seconds, []
@@ -211,7 +213,11 @@ def crowd(clients: int, seconds: float, options: list[str]) -> None:
         outcomes = [future.result() for future in futures]
     counts, lost = list(map(len, outcomes)), sum(each.count(False) for each in outcomes)
     figures = f"{lost} of {sum(counts)}; each client had {min(counts)} to {max(counts)} verdicts"
-    measure.report(f"Requests lost with {clients} clients for {seconds:g} s", figures, lost == 0)
+    measure.report(
+        f"Requests lost with {clients} clients for {seconds:g} s",
+        figures,
+        lost == 0 and min(counts) > 0,
+    )
     fifths = list(map(statistics.median, numpy.array_split(samples, 5)))
     figures = ", ".join(f"{size / 2**20:.0f}" for size in fifths)
     measure.report(

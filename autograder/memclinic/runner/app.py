@@ -64,12 +64,14 @@ def create(service: Service) -> FastAPI:
         ticket = queue.find(gate.admit(request, *SENDERS), name)
         end, position = time.monotonic() + min(wait, limits.wait_seconds), queue.position(ticket)
         # A new position is told only at a tick, or each finished job would wake every client.
+        # Those far back hear less often, so a long queue makes few more requests than a short one.
+        tick = TICK_SECONDS * min(max((position or 0) / 10, 1), 10)
         while ticket.state != "done" and not await request.is_disconnected():
             ticket.touched = time.monotonic()
             if ticket.touched >= end or queue.position(ticket) != position:
                 break
             with suppress(TimeoutError):
-                await asyncio.wait_for(ticket.done.wait(), min(TICK_SECONDS, end - ticket.touched))
+                await asyncio.wait_for(ticket.done.wait(), min(tick, end - ticket.touched))
         return reply(ticket)
 
     @app.delete("/v1/jobs/{name}")
