@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import measure
@@ -32,11 +33,13 @@ from memclinic.checks.judge import judge
 from memclinic.checks.remote import client, wire
 from memclinic.checks.version import version
 from memclinic.notebook import cards
+from memclinic.running import editions
 from races import RACES
 
 LEARNERS, ROOM_SECONDS, ADDED_SECONDS, GROWTH = 30, 30, 0.2, 1.1
 PASSED = "passed"
 SAMPLES = 100  # of the server's memory
+Timed = tuple[str, float]  # a verdict, and the seconds that it took
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Runner:
         except client.Unavailable as error:
             return wire.CheckResult.not_run(str(error))
 
-    def timed(self, answer: Answer, learner: str) -> tuple[str, float]:
+    def timed(self, answer: Answer, learner: str) -> Timed:
         start = time.perf_counter()
         return ending(self.check(answer, learner)), time.perf_counter() - start
 
@@ -125,7 +128,7 @@ def overhead(repeats: int) -> None:
             )
 
 
-def answers_of_a_room(wanted: list[str] | None) -> list[Answer]:
+def answers_of_a_room(wanted: list[str] | None, builders: bool) -> list[Answer]:
     """The racy answers, and then each GPU exercise, with solutions and starters in turn."""
     chosen = catalogue.lessons(wanted)
     working = {row["need"] for row in doctor.rows() if row["present"]}
@@ -134,6 +137,7 @@ def answers_of_a_room(wanted: list[str] | None) -> list[Answer]:
         for exercise in catalogue.exercises().values()
         if {"gpu", "engine"} & set(exercise.needs)
         and exercise.lesson in chosen
+        and (builders or editions.CPP not in exercise.needs)
         and working.issuperset(doctor.needs_for(exercise))
     ]
     if not able:
@@ -148,36 +152,41 @@ def answers_of_a_room(wanted: list[str] | None) -> list[Answer]:
     return [*answers, *itertools.islice(itertools.cycle(others), LEARNERS - len(answers))]
 
 
-def at_once(runner: Runner, answers: list[Answer]) -> list[tuple[str, float]]:
+def at_once(runner: Runner, answers: list[Answer]) -> list[Timed]:
     with ThreadPoolExecutor(len(answers)) as pool:
         return list(pool.map(runner.timed, answers, [secrets.token_hex(8) for _ in answers]))
 
 
 def room(wanted: list[str] | None, rounds: int, options: list[str]) -> None:
-    answers = answers_of_a_room(wanted)
+    """An answer in C++ that needs TensorRT starts a builder, so those are also left out once."""
+    quick, whole = (answers_of_a_room(wanted, builders) for builders in (False, True))
+    rooms = {"Without builders": quick} | ({"With builders": whole} if whole != quick else {})
     with started(*options) as runner:
         print(runner.said.partition("\n\n")[0], flush=True)
-        alone = [runner.timed(answer, "learner") for answer in answers]
-        together = [at_once(runner, answers) for _ in range(rounds)]
-    for answer, (verdict, seconds), *shared in zip(answers, alone, *together, strict=True):
-        others = ", ".join(f"{each} at {taken:.1f} s" for each, taken in shared)
-        print(f"{answer.exercise} {answer.name}: alone {verdict} in {seconds:.1f} s; {others}")
-    verdicts = [verdict for verdict, _ in alone]
-    judged = sum(not verdict.startswith("not run") for verdict in verdicts)
-    figures = f"{judged} of {LEARNERS} judged, {verdicts.count(PASSED)} of them passed"
-    measure.report("Alone", f"{figures}, in {sum(s for _, s in alone):.0f} s", judged == LEARNERS)
-    for results in together:
-        same = sum(
-            verdict == before for (verdict, _), before in zip(results, verdicts, strict=True)
-        )
-        measure.report(
-            "Verdicts that are the same as alone", f"{same} of {LEARNERS}", same == LEARNERS
-        )
-        times = [seconds for _, seconds in results]
-        figures = f"{max(times):.1f} s, the median {statistics.median(times):.1f} s"
-        measure.report(
-            "The last verdict", f"{figures} (target {ROOM_SECONDS} s)", max(times) <= ROOM_SECONDS
-        )
+        alone = cache(partial(runner.timed, learner="learner"))
+        for name, answers in rooms.items():
+            before = list(map(alone, answers))
+            verdicts = [verdict for verdict, _ in before]
+            judged = sum(not verdict.startswith("not run") for verdict in verdicts)
+            figures = f"{judged} of {LEARNERS} judged, {verdicts.count(PASSED)} of them passed"
+            figures += f", in {sum(seconds for _, seconds in before):.0f} s"
+            measure.report(f"{name}, alone", figures, judged == LEARNERS)
+            for _ in range(rounds):
+                compare(name, answers, before, at_once(runner, answers))
+
+
+def compare(name: str, answers: list[Answer], alone: list[Timed], together: list[Timed]) -> None:
+    same = 0
+    for answer, (before, took), (verdict, seconds) in zip(answers, alone, together, strict=True):
+        same += verdict == before
+        figures = f"alone {before} in {took:.1f} s; together {verdict} at {seconds:.1f} s"
+        print(f"{answer.exercise} {answer.name}: {figures}")
+    measure.report(f"{name}, verdicts as alone", f"{same} of {LEARNERS}", same == LEARNERS)
+    times = [seconds for _, seconds in together]
+    figures = (
+        f"{max(times):.1f} s, the median {statistics.median(times):.1f} s (target {ROOM_SECONDS} s)"
+    )
+    measure.report(f"{name}, the last verdict", figures, max(times) <= ROOM_SECONDS)
 
 
 def crowd(clients: int, seconds: float, options: list[str]) -> None:
