@@ -1,4 +1,4 @@
-"""How soon an edit to a case gets its verdict. Name projects to measure only those."""
+"""How soon an edit to a case gets its verdict. Name projects, or PROJECT/FILE, to measure only those."""
 
 import itertools
 import subprocess
@@ -16,7 +16,7 @@ TARGET_SECONDS = 5
 _edits = itertools.count(time.time_ns())
 
 
-def measure(name: str, folder: Path) -> None:
+def measure(name: str, only: str, folder: Path) -> None:
     """Edit each file that can hold a bug, in turn. The slowest of them is held to the target."""
     project, case = bank.project(name), drawing.draw(name, 1, bank.BUGS_IN_A_LESSON)
     folders.create(folder, case)
@@ -43,6 +43,7 @@ def measure(name: str, folder: Path) -> None:
 
     first = seconds(verdict, 1)
     paths = sorted({change.file for bug in project.bugs.values() for change in bug.edits})
+    paths = [only] if only else paths
     for where, timed in (("check()", in_kernel), ("memclinic check", in_terminal)):
         times = {path: sorted(timed(path) for _ in range(3))[1] for path in paths}
         slowest = max(times, key=times.__getitem__)
@@ -54,10 +55,11 @@ def measure(name: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or bank.project_names():
+    for word in sys.argv[1:] or bank.project_names():
+        name, _, only = word.partition("/")
         if missing := machine.lacking(bank.project(name).needs):
             print(f"not run  {name}: {missing}")
             continue
         with tempfile.TemporaryDirectory() as scratch:
-            measure(name, Path(scratch))
+            measure(name, only, Path(scratch))
     finish()
