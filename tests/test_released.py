@@ -20,11 +20,17 @@ from memclinic.notebook.magics import ClinicMagics
 RELEASED = Path(__file__).with_name("released")
 
 
+def commands_in(group, start):
+    for name, each in getattr(group, "commands", {}).items():
+        flags = (flag for p in each.params for flag in (*p.opts, *p.secondary_opts))
+        yield f"{start} {name}"
+        yield from (f"{start} {name} {flag}" for flag in flags if flag.startswith("-"))
+        yield from commands_in(each, f"{start} {name}")
+
+
 def offered():
     names = {f"exercise {name}" for name in catalogue.exercises()}
-    for name, each in typer.main.get_command(cli.app).commands.items():
-        flags = (flag for p in each.params for flag in (*p.opts, *p.secondary_opts))
-        names |= {f"command {name}", *(f"command {name} {f}" for f in flags if f.startswith("-"))}
+    names.update(commands_in(typer.main.get_command(cli.app), "command"))
     for name, magic in ClinicMagics().magics["cell"].items():
         names.add(f"magic {name}")
         for action in magic.parser._actions if hasattr(magic, "parser") else []:
