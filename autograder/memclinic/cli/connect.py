@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from memclinic.errors import Unavailable, UnusableInput
-from memclinic.text import read_source
 
 if TYPE_CHECKING:
     from memclinic.checks.remote.connections import Connection
@@ -89,13 +88,10 @@ def _is_named(url: str) -> bool:
 
 
 def _token(url: str, token_file: Path | None) -> str:
-    from memclinic.checks.remote.connections import TOKEN, named
+    from memclinic.checks.remote.connections import TOKEN, named, read_token
 
     if token_file:
-        try:
-            return read_source(token_file)
-        except OSError as error:
-            raise UnusableInput(f"Cannot read {token_file}: {error.strerror}.") from None
+        return read_token(token_file)
     if os.environ.get(TOKEN) and (not named() or _is_named(url)):
         return os.environ[TOKEN]
     try:

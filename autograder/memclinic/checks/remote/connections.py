@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from memclinic import storage
 from memclinic.errors import UnusableInput
+from memclinic.text import read_source
 
 RUNNER, TOKEN = "MEMCLINIC_RUNNER", "MEMCLINIC_TOKEN"
 CA, PLAIN_HTTP, EVERY_CHECK = (f"{RUNNER}_{end}" for end in ("CA", "PLAIN_HTTP", "EVERY_CHECK"))
@@ -72,6 +73,13 @@ def address(url: str) -> str:
         f"{url[:100]!r} is not a runner's address. One begins with https:// or http://, "
         "as in https://gpu.example.edu:8443."
     )
+
+
+def read_token(path: Path) -> str:
+    try:
+        return read_source(path)
+    except OSError as error:
+        raise UnusableInput(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def read_ca(path: Path) -> str:

@@ -54,16 +54,12 @@ def gradescope(
 
 def _connection(url: str | None, token_file: Path | None, ca: Path | None) -> "Connection | None":
     from memclinic.checks.remote import connections
-    from memclinic.text import read_source
 
     if not url or url.lower() == connections.NONE:
         if token_file:
             raise UnusableInput("--token-file goes with --runner URL.")
         return None
-    try:
-        token = read_source(token_file) if token_file else os.environ.get(connections.TOKEN)
-    except OSError as error:
-        raise UnusableInput(f"Cannot read {token_file}: {error.strerror}.") from None
+    token = connections.read_token(token_file) if token_file else os.environ.get(connections.TOKEN)
     if token is None and not sys.stdin.isatty():
         raise UnusableInput(f"Give a grader's token with --token-file or {connections.TOKEN}.")
     token = prompt("A grader's token", hide_input=True) if token is None else token

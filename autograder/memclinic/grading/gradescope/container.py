@@ -12,13 +12,12 @@ from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.stations import Isolation
 from memclinic.running import concealed, machine
 from memclinic.running.build import cache as store
+from memclinic.running.programs import TIMEOUTS
 from memclinic.running.sandbox import account, box
 
 ROOMY_BYTES = 2000 << 20
 MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 TOO_SMALL = "The container has too little memory for this answer. Its settings should give it 2 GB."
-# A container that is short of memory drops PyTorch's pages and reads them again, which takes long.
-TIMEOUTS = ("endless-loop", "deadlock")
 
 
 class Container:
@@ -59,6 +58,7 @@ class Container:
             return Outcome("not_run", TOO_SMALL)
         kills = _out_of_memory_kills()
         outcome = worker.work(job, self._isolation)
+        # Short of memory, a container drops PyTorch's pages and reads them again, which takes long.
         starved = kills != _out_of_memory_kills() or self._is_small and outcome.reason in TIMEOUTS
         if outcome.status == "failed" and starved:
             return Outcome("not_run", TOO_SMALL, confidential=outcome.message)
