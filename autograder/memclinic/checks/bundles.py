@@ -1,6 +1,5 @@
 """The files of an instructor's own exercise, as one value that can be sent to a worker."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +23,7 @@ class Bundle:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(repr((self.exercise, self.files)).encode()).hexdigest()[:20]
+        return store.digest(self.exercise, self.files)
 
     def unpack(self) -> Path:
         """A folder of the cache with these very files, which no later edit of the originals reaches."""
