@@ -9,12 +9,14 @@ import json
 import numpy as np
 import pytest
 from classroom import PREVIEW, START, code
+from memclinic.checks.remote import wire
 from memclinic.errors import UnusableInput
-from memclinic.memory import element_view, pictures
+from memclinic.memory import element_view, image_view, pictures
 from memclinic.memory.buffers import describe
 from memclinic.notebook import answers, cells
 from memclinic.running import readings
 from memclinic.running.build import builds, nodiscard
+from memclinic.running.programs import Run
 from memclinic.running.reports import sanitizer, scenarios, sites
 from memclinic.running.reports.faults import Fault, without_folders
 from numpy.lib.stride_tricks import as_strided
@@ -78,3 +80,25 @@ def test_a_picture_of_thousands_of_images_shows_the_first():
     events = [*(image | {"name": n} for n in range(5000)), {"event": "show"}]
     (gallery,) = readings.pictures_in(events, sites.Sites({}))
     assert list(gallery.images) == [str(n) for n in range(readings.MOST_PARTS)]
+
+
+def test_a_picture_has_a_limit_on_its_pixels_and_on_its_cells(monkeypatch):
+    monkeypatch.setattr(image_view, "MOST_PIXELS", 10_000)
+    gallery = pictures.show(**{name: np.zeros((1000, 1000, 3), np.uint8) for name in "abcd"})
+    assert [axes.images[0].get_array().shape for axes in gallery.figure().axes] == [(50, 50, 3)] * 4
+    monkeypatch.setattr(element_view, "MOST_CELLS", 60)
+    crowded = as_strided(np.zeros(100, np.complex128), (900,), (1,))
+    assert len(pictures.draw("elements", a=crowded).figure().axes[0].patches) < 70
+
+
+def test_pictures_that_find_no_time_are_sent_as_text(monkeypatch):
+    monkeypatch.setattr(pictures, "DRAWING_SECONDS", 0.005)
+    first, second = wire.RunResult.of(
+        Run(output=[pictures.draw(a=np.zeros(n)) for n in (1, 2)])
+    ).output
+    assert first.png and second.startswith(pictures.UNDRAWN) and "a: ndarray 2 float64" in second
+
+
+def test_half_a_character_in_a_card_does_not_cost_the_verdict():
+    graded = wire.GradedResult(status="failed", message="", html="a\udcff")
+    assert json.loads(graded.model_dump_json())["html"] == "a?"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from memclinic.checks.cases import judging
@@ -15,6 +15,7 @@ from memclinic.errors import RunnerFault
 from memclinic.grading import jobs, private, stations
 from memclinic.grading.jobs import Job, Outcome
 from memclinic.grading.stations import Isolation as Isolation
+from memclinic.memory.pictures import drawn_in_time
 from memclinic.notebook import cards
 from memclinic.running import machine
 from memclinic.running.programs import Program
@@ -130,7 +131,8 @@ def _outcome(job: Job, verdict: Verdict) -> Outcome:
             message = "It passed the lesson's checks, and failed one that the instructor added."
             return Outcome("failed", message, f"private: {failure[0]}", "", ": ".join(failure))
     try:
-        html = cards.of_verdict(verdict).html
+        run = replace(verdict.run, output=drawn_in_time(verdict.run.output))
+        html = cards.of_verdict(replace(verdict, run=run)).html
     except Exception:  # what a broken answer reports may be undrawable, and the verdict stands
         html = ""
     reason = verdict.fault.kind if verdict.fault else ""

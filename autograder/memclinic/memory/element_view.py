@@ -18,6 +18,7 @@ from memclinic.memory.sharing import first_shared, overlaps_itself, share_bytes
 
 LEFT, RIGHT, LINE, CELL = 1.45, 7.85, 0.22, 0.36
 MOST_STRIPS, MOST_ELEMENTS = 3, 600
+MOST_CELLS = 720  # in one picture. Only elements that partly cover each other can make more
 MOST_STEPS = 20_000  # some strides leave a vast search that finds nothing
 LARGEST_ELEMENT = 64  # bytes; each is counted one by one
 ALONE, SHARED = "#cfe6f5", "#fbd9bf"
@@ -131,6 +132,7 @@ def figure(buffers: dict[str, Buffer]) -> Any:
         for found, shown in groups
     )
     canvas, y = Canvas(height + 0.35), 0.18
+    rows = sum(len(shown) * len(found.buffers) for found, shown in groups)
     for found, shown in groups:
         canvas.text(
             0.1,
@@ -146,14 +148,16 @@ def figure(buffers: dict[str, Buffer]) -> Any:
         canvas.text(0.1, y, shorten(_sharing(found), 96), 9.5, weight="bold")
         y += LINE * 0.6
         for strip in shown:
-            y = _draw_strip(canvas, found, strip, y)
+            y = _draw_strip(canvas, found, strip, y, max(MOST_CELLS // rows, strip.slots + 1))
         y += LINE
     key = "Each cell is one element, labelled with its index. Orange with a thick edge: its bytes are shared."
     canvas.text(WIDTH / 2, y, key, 9, ha="center", color=FAINT)
     return canvas.figure
 
 
-def _draw_strip(canvas: Canvas, found: block_view.Group, strip: Strip, y: float) -> float:
+def _draw_strip(
+    canvas: Canvas, found: block_view.Group, strip: Strip, y: float, most: int
+) -> float:
     scale, end = (RIGHT - LEFT) / (strip.slots * strip.unit), strip.start + strip.slots * strip.unit
     canvas.text(LEFT - 0.12, y + LINE / 2, "byte", 8, ha="right", color=FAINT)
     for address in range(strip.start, end, strip.unit):
@@ -169,7 +173,7 @@ def _draw_strip(canvas: Canvas, found: block_view.Group, strip: Strip, y: float)
         size = found.buffers[name].itemsize
         canvas.text(LEFT - 0.12, y + CELL / 2, shorten(name, 14), 10.5, ha="right", weight="bold")
         canvas.box(LEFT, y + 0.02, RIGHT - LEFT, CELL - 0.04, facecolor=PAPER, edgecolor="#cccccc")
-        for address, indices in cells.items():
+        for address, indices in islice(cells.items(), most):
             left, right = (
                 LEFT + (x - strip.start) * scale
                 for x in (max(address, strip.start), min(address + size, end))

@@ -1,12 +1,14 @@
 """Images side by side."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from memclinic.memory.canvas import PAPER, WIDTH
 
-LONGEST_SIDE = 4096  # a larger image is thinned, as drawing takes many bytes for each pixel
+# Larger images are thinned, as drawing takes much time and many bytes for each pixel.
+LONGEST_SIDE, MOST_PIXELS = 4096, 1 << 23  # of one image, and of all together
 
 
 def figure(images: dict[str, np.ndarray], reference: str | None = None) -> Any:
@@ -18,10 +20,10 @@ def figure(images: dict[str, np.ndarray], reference: str | None = None) -> Any:
     rows = -(-len(images) // columns)
     height = min(WIDTH / columns * aspect, 2.4) + 0.4
     result = Figure(figsize=(WIDTH, rows * height), facecolor=PAPER, layout="constrained")
-    for index, (name, image) in enumerate(images.items(), 1):
+    shown = {name: _displayable(each, MOST_PIXELS / len(images)) for name, each in images.items()}
+    for index, (name, pixels) in enumerate(shown.items(), 1):
         axes = result.add_subplot(rows, columns, index, xticks=[], yticks=[])
-        pixels = _displayable(image)
-        axes.imshow(pixels, **_colours(_displayable(images[reference]) if reference else pixels))
+        axes.imshow(pixels, **_colours(shown[reference] if reference else pixels))
         axes.set_title(name, fontsize=11, parse_math=False)
     return result
 
@@ -32,8 +34,9 @@ def _colours(pixels: np.ndarray) -> dict[str, Any]:
     return {"cmap": "viridis", "vmin": pixels.min(), "vmax": pixels.max()}
 
 
-def _displayable(image: np.ndarray) -> np.ndarray:
-    step = -(-max(image.shape) // LONGEST_SIDE)
+def _displayable(image: np.ndarray, most_pixels: float) -> np.ndarray:
+    height, width = image.shape[:2]
+    step = math.ceil(max(max(height, width) / LONGEST_SIDE, (height * width / most_pixels) ** 0.5))
     image = image[::step, ::step]
     if image.dtype == np.uint8:
         return image

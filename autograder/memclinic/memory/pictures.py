@@ -4,7 +4,9 @@ import base64
 import html
 import io
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +18,8 @@ from memclinic.memory import block_view, element_view, image_view
 from memclinic.memory.buffers import Buffer, Mark, describe, is_tensor
 
 DPI = 120
+DRAWING_SECONDS = 5  # for the pictures of one run, on a machine that serves many people
+UNDRAWN = "This picture is given as text, because the earlier ones took long to draw."
 
 _drawing = threading.Lock()  # Matplotlib is not safe in threads
 
@@ -78,6 +82,22 @@ class Gallery(Picture):
             f"{name} ({'×'.join(map(str, image.shape))})" for name, image in self.images.items()
         )
         return "Images side by side: " + ", ".join(sizes)
+
+
+def drawn_in_time(output: Iterable[str | Picture]) -> list[str | Picture]:
+    """A run's output, with text for the pictures that find no time. No limit of the run covers drawing.
+
+    Only this thread's own time counts, so other people's pictures change nothing.
+    """
+    end, parts = time.thread_time() + DRAWING_SECONDS, list(output)
+    for place, part in enumerate(parts):
+        if isinstance(part, Picture):
+            with suppress(Exception):  # what a broken program reports may be undrawable
+                if time.thread_time() < end:
+                    part.png  # noqa: B018
+                else:
+                    parts[place] = f"{UNDRAWN}\n{part}\n"
+    return parts
 
 
 # A child process has no display, so it puts a function here that forwards each picture.

@@ -29,7 +29,7 @@ from memclinic.checks.cases.drawing import Case
 from memclinic.checks.exercise import Exercise
 from memclinic.checks.verdicts import Result, Status, Verdict
 from memclinic.errors import UnusableInput
-from memclinic.memory.pictures import Picture
+from memclinic.memory.pictures import Picture, drawn_in_time
 from memclinic.running import folders, machine, programs, terminal
 from memclinic.running.folders import File
 from memclinic.running.programs import Program, Run
@@ -360,7 +360,7 @@ class RunResult(Form):
         files, remark = _fitting(run.files)
         parts = (
             part if isinstance(part, str) else Drawing.of(part if pictures else None)
-            for part in run.output
+            for part in (drawn_in_time(run.output) if pictures else run.output)
         )
         return cls(
             fault=FaultForm.of(run.fault, pictures),
@@ -446,7 +446,7 @@ class GradedResult(Form):
     status: Status
     message: Text
     reason: Text = ""
-    html: str = ""
+    html: Annotated[str, BeforeValidator(_encodable)] = ""
     share: Annotated[float, Field(ge=0, le=1)] = 0.0  # of the points
     held: Text = ""  # why the instructor should look before the score counts
 
