@@ -155,3 +155,14 @@ def test_a_failed_worker_gives_not_run_and_only_learners_checks_are_told(serve, 
     assert (result["status"], result["points"]) == ("not_run", None)
     assert "private" not in str(result) and "/a/private/path" in caplog.text
     assert [(each.exercise, each.status) for each in told] == [(PREVIEW, "not_run")]
+
+
+def test_many_polls_that_wait_do_not_each_get_a_copy_of_a_large_result(serve):
+    served, workers = serve(requests_per_second=0.01, request_burst=12)
+    learner = Caller(served)
+    job = learner.start(source="")
+    with ThreadPoolExecutor(8) as pool:
+        polls = [pool.submit(learner.send, "GET", f"jobs/{job}?wait=20") for _ in range(8)]
+        time.sleep(0.3)
+        workers.finish(job, wire.RunResult(output=["x" * 99_000] * 35))
+    assert sorted(poll.result().status_code for poll in polls) == [200] + [429] * 7

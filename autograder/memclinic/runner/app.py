@@ -31,8 +31,9 @@ def create(service: Service) -> FastAPI:
         """The result was made into JSON on a worker, and is put in as it is."""
         job = wire.Job(id=ticket.id, state=ticket.state, position=queue.position(ticket))  # type: ignore[arg-type]
         start = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
+        # Many polls may have been let in before the result came, and each would get a copy of it.
+        gate.allow(ticket.owner, len(ticket.result) // SMALL_BYTES)
         ticket.collected = ticket.state == "done"
-        gate.charge(ticket.owner, len(ticket.result))
         body = b'%b,"result":%b}' % (start, ticket.result)
         return Response(body, status, {"Cache-Control": "no-store"}, "application/json")
 

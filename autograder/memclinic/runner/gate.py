@@ -37,11 +37,14 @@ class Gate:
 
     def admit(self, request: Request, *roles: str) -> Caller:
         caller = self.identify(request, *roles)
-        if wait := self._requests.spend(caller.key):
+        self.allow(caller)
+        return caller
+
+    def allow(self, caller: Caller, cost: int = 1) -> None:
+        if cost and (wait := self._requests.spend(caller.key, cost)):
             rate = self._limits.requests_per_second
             message = f"You have sent more than {rate:g} requests a second. Wait, and try again."
             raise Refusal(429, "too-fast", message, wait)
-        return caller
 
     def charge(self, caller: Caller, size: int) -> None:
         self._requests.spend(caller.key, size // SMALL_BYTES)
