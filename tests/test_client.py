@@ -357,6 +357,23 @@ def test_only_the_files_that_a_cell_names_travel(tmp_path):
         luggage.pack(Program("python", source, cwd=tmp_path), whole_folder=False)
 
 
+def test_a_cell_that_writes_the_same_again_gets_no_remark(tmp_path):
+    program = Program("python", "save(f'{n}.png')", cwd=tmp_path)
+    remarks = [
+        luggage.unpack(luggage.pack(program, whole_folder=False), {"1.png": File(content)})
+        for content in (b"one", b"one", b"two")
+    ]
+    assert remarks[:2] == ["", ""] and "until you delete it" in remarks[2]
+
+
+def test_a_refused_token_is_to_be_mended_where_it_came_from(mock, laptop, monkeypatch):
+    laptop((server := mock(refusal(401))).url)
+    assert "memclinic connect URL" in judged().value.message
+    monkeypatch.setenv(connections.RUNNER, server.url)
+    monkeypatch.setenv(connections.TOKEN, "old")
+    assert f"Set {connections.TOKEN} to" in judged().value.message
+
+
 def test_no_build_travels_either_way_or_is_spoken_of(tmp_path):
     kept = ["app/CMakeLists.txt", "app/src/main.cpp"]
     built = ["app/build/link.txt", "app/out/CMakeCache.txt", "app/out/x.txt", "app/CMakeCache.txt"]

@@ -74,25 +74,31 @@ def unpack(packed: Packed, returned: Mapping[str, File]) -> str:
     }
     try:
         kept = {name: file for name, file in files.items() if _is_welcome(packed, name)}
+        refused = [n for n, f in files.items() if n not in kept and not _holds(packed, n, f)]
         folders.write(packed.folder, kept)
     except (OSError, UnusableInput) as error:
         return f"The files that the cell wrote on the runner could not be saved here ({error})."
-    if not (refused := [name for name in files if name not in kept]):
+    if not refused:
         return ""
     return (
         f"Not brought back from the runner: {', '.join(refused[:5])}{' …' * (len(refused) > 5)}. "
-        "A file comes back if the cell names it, and if it has not changed here in the meantime."
+        "A file comes back if the cell names it in full, and if it has not changed here in the "
+        "meantime. An older file that the cell does not name stays until you delete it."
     )
 
 
 def _is_welcome(packed: Packed, name: str) -> bool:
-    path = packed.folder / name
     if not _may_travel(name):
         return False
-    if os.path.lexists(path):
-        sent = packed.files.get(name)
-        return sent is not None and path.is_file() and sent.content == path.read_bytes()
+    if os.path.lexists(packed.folder / name):
+        return name in packed.files and _holds(packed, name, packed.files[name])
     return packed.names is None or name in packed.names or name.endswith(DATA)
+
+
+def _holds(packed: Packed, name: str, file: File) -> bool:
+    path = packed.folder / name
+    is_as_long = path.is_file() and path.stat().st_size == len(file.content)
+    return is_as_long and path.read_bytes() == file.content
 
 
 def _may_travel(name: str) -> bool:

@@ -1,5 +1,6 @@
 """One exchange with a runner over HTTP. It ends in time, whatever the other side does."""
 
+import os
 import ssl
 import threading
 import time
@@ -25,6 +26,7 @@ REFUSALS = {
     429: "takes no more requests from you for now. Try again in a moment.",
     503: "is full, or is not ready. Try again in a moment.",
 }
+REFUSED_VARIABLE = f"refused your token. Set {connections.TOKEN} to the current one."
 OF_ONE_REQUEST = (404, 409, 413, 422)
 
 Exchange = Future[tuple[int, bytes]]  # the status and the body of a reply
@@ -41,6 +43,9 @@ class Link:
     def __init__(self, connection: Connection, learner: str = "") -> None:
         connection = connection.checked()
         self.url = connection.url
+        # `connect` would take the variable's token again, and not ask for another.
+        is_set = os.environ.get(connections.TOKEN, "").strip() == connection.token
+        self._refusals = REFUSALS | {401: REFUSED_VARIABLE} if is_set else REFUSALS
         is_encrypted = connection.url.startswith("https:")
         try:
             self._http = httpx.Client(
@@ -121,7 +126,7 @@ class Link:
             raise self.failure(_not_a_runner(status), passing=status in (502, 503, 504)) from None
         status = 401 if refusal.error == "too-many-guesses" else status
         said = refusal.message[:500]
-        what = REFUSALS.get(status, f"failed, with HTTP status {status}.")
+        what = self._refusals.get(status, f"failed, with HTTP status {status}.")
         raise self.failure(f"{what} It said: {said}", lasting=status not in OF_ONE_REQUEST)
 
 
