@@ -10,7 +10,7 @@ from classroom import (
     memclinic,
     notebook,
 )  # fmt: skip
-from downloading import BAD, GOOD, collect, export, placed, zipped
+from downloading import BAD, GOOD, collect, export, packed, placed, zipped
 from memclinic.grading import downloads, submissions
 from memclinic.grading.layout import Course
 
@@ -52,6 +52,51 @@ def test_canvas_from_download_to_upload(course):
         ["Absent, An", "13", "S3", "aa", "B", ""],
         ["Broken, Bo", "14", "S4", "bb", "B", ""],
     ]
+
+
+def test_an_excused_late_file_stays_excused(course):
+    def is_late():
+        with Course(course).gradebook() as gradebook:
+            time = submissions.read(Course(course), "11", START).timestamp
+            return bool(time and time > gradebook.find_submission(START, "11").duedate)
+
+    def extend(days):
+        with Course(course).gradebook() as gradebook:
+            gradebook.grant_extension(START, "11", days=days)
+
+    with Course(course).gradebook() as gradebook:
+        gradebook.update_or_create_assignment(START, duedate="2030-01-02 12:00:00 UTC")
+        gradebook.add_student("11")
+        with gradebook.db.no_autoflush:
+            gradebook.add_submission(START, "11")
+    late = {"ann_LATE_11_500_a.ipynb": GOOD}
+    collect(course, late)
+    assert is_late()
+    extend(2)
+    collect(course, late)
+    assert not is_late()
+    extend(0)
+    assert is_late()
+    collect(course, {"ann_11_500_a.ipynb": GOOD})
+    assert not is_late()
+    collect(course, late)
+    collect(course, {"ann_11_501_a.ipynb": GOOD})  # sent again, to another assignment
+    assert is_late()
+
+
+def test_a_notebook_that_came_along_replaces_nothing(course):
+    collect(course, {"ann_11_500_a.ipynb": GOOD})
+    views = notebook(VIEWS, solved=True)
+    files = {
+        "ann_11_600_all.zip": packed({"a.ipynb": BAD, "b.ipynb": views}),
+        "bo_12_601_all.zip": packed({"a.ipynb": notebook(), "b.ipynb": views}),
+    }
+    rows = collect(course, files)
+    assert placed(course) == {"11": GOOD} and placed(course, VIEWS).keys() == {"11", "12"}
+    assert "would replace" in rows["ann_11_600_all.zip/a.ipynb"]["message"]
+    assert "no answer edited" in rows["bo_12_601_all.zip/a.ipynb"]["message"]
+    collect(course, files, "--lesson", "00")
+    assert placed(course)["11"] == BAD
 
 
 def test_moodle_namesakes_need_the_worksheet(course):

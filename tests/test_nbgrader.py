@@ -112,6 +112,17 @@ def test_the_exchange_serves_a_course_of_the_first_release(tmp_path):
     assert "Score: 1 / 1" in page
 
 
+def test_the_exchange_names_a_login_that_the_roster_lacks(new_course, tmp_path):
+    course, people = new_course(), tmp_path / "class.csv"
+    people.write_text("ID,Email\n7,ann@example.org\n")
+    memclinic(
+        "course", course, "--roster", people, "--exchange", tmp_path / "x", "--course-id", "a"
+    )
+    nbgrader(course, "release_assignment", START)
+    Student("ann", tmp_path, tmp_path / "x/a/nbgrader_config.py").submit()
+    assert "no single student with the login 'ann'" in nbgrader(course, "collect", START).stderr
+
+
 @pytest.mark.parametrize("place", ["fall/exchange", ".", "papers"])
 def test_an_exchange_that_would_lay_files_open_is_refused(tmp_path, place):
     (tmp_path / "papers").mkdir()

@@ -114,6 +114,16 @@ def test_it_is_graded_and_exported_and_a_mended_check_counts_once_released(cours
     assert "nothing new" in release(course).stdout
 
 
+def test_a_lesson_that_is_only_in_exercises_is_not_left_out(course):
+    release(course)
+    hand_in(course, "ada", answered(course, ""), LESSON)
+    for step in ("source", "release"):
+        shutil.rmtree(course / step / LESSON)
+    done = memclinic("export", course)
+    assert done.returncode == 2 and "--lessons 50` makes it" in done.stderr
+    assert "not the name" not in done.stderr
+
+
 def test_edits_in_source_are_never_overwritten(course):
     release(course)
     source = course / "source" / LESSON / f"{LESSON}.ipynb"
@@ -164,6 +174,30 @@ def test_a_solution_without_its_tag_is_not_released(course):
     with open(course / "exercises" / LESSON / "lesson.md", "a") as file:
         file.write(f"\n```{{code-cell}}\n%%answer {BAR}\nsecret = 1\n```\n")
     assert "neither starter nor solution" in memclinic("course", course, "--lessons", "50").stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('{"nbgrader": {"solution": true, "grade_id": "why"}}', "students would get its text"),
+        ('{"question": "why"}', "needs an id"),
+        ('{"question": "why not", "points": 1}', "needs an id"),
+        ('{"qestion": "why", "points": 1}', "needs an id"),
+    ],
+)
+def test_a_faulty_written_question_is_not_released(course, settings, message):
+    with open(course / "exercises" / LESSON / "lesson.md", "a") as file:
+        file.write(f"\n+++ {settings}\nBecause.\n")
+    assert message in memclinic("course", course, "--lessons", "50").stderr
+    assert not (course / "release" / LESSON).exists()
+
+
+def test_a_written_question_has_its_points(course):
+    with open(course / "exercises" / LESSON / "lesson.md", "a") as file:
+        file.write('\n+++\nWhy?\n\n+++ {"question": "50-why", "points": 1.5}\nYOUR ANSWER HERE\n')
+    release(course)
+    with Course(course).gradebook() as gradebook:
+        assert gradebook.find_assignment(LESSON).max_score == 3.5
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_a_term(new_course, tmp_path, sandboxing):
     upload = f"canvasdi_{DI}_9001_my work.ipynb"
     with zipfile.ZipFile(tmp_path / "download.zip", "w") as download:
         download.write(cy.home / START / f"{START}.ipynb", upload)
-    succeeds(nbgrader(course, "collect", START))
+    assert "no single student" not in succeeds(nbgrader(course, "collect", START)).stderr
     succeeds(memclinic("collect", course, tmp_path / "download.zip"))
     grade(course)
     assert totals(course) == {ADA: "pending", BO: "pending", CY: 0, DI: 1, ED: "missing"}

@@ -26,6 +26,7 @@ from memclinic.text import read_source
 SOURCES = SOLUTIONS / "source"
 HINTS = ("Hint 1: where to look", "Hint 2: the concept", "Hint 3: the shape of the fix")
 PARTS = ("starter", "hints", "solution", "explanation")
+QUESTION = '+++ {"question": "50-why", "points": 2}'
 METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -71,6 +72,8 @@ def read(name: str, sources: Path = SOURCES) -> Lesson:
             raise UnusableInput(
                 f"{path}: an answer to {Cell(cell.source).exercise} is tagged neither starter nor solution."
             )
+        if problem := _faulty_question(cell):
+            raise UnusableInput(f"{path}: {problem}")
         if part(cell) != "starter":
             continue
         group = cells[index : index + len(PARTS)]
@@ -92,6 +95,23 @@ def read(name: str, sources: Path = SOURCES) -> Lesson:
     if in_order(written) != in_order(checked):
         raise UnusableInput(f"{name} poses {list(written)}, but its checks are for {checked}.")
     return Lesson(name, cells, written, sources)
+
+
+def _faulty_question(cell: Any) -> str | None:
+    given = cell.metadata
+    if "nbgrader" in given:
+        return (
+            "a cell has nbgrader's settings, which do not count here, so students would get its "
+            f"text and no points. Begin a written question with {QUESTION}, and give no model answer."
+        )
+    if given.keys() & {"question", "points"} and not (
+        re.fullmatch(r"[\w-]{1,64}", str(given.get("question")), re.A)
+        and isinstance(given.get("question"), str)
+        and isinstance(given.get("points"), int | float)
+        and given["points"] >= 0
+    ):
+        return f"a written question needs an id of letters, digits, - and _, and points: {QUESTION}"
+    return None
 
 
 def _worked_case(cell: Any) -> list[Any]:

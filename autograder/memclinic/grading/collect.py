@@ -22,6 +22,8 @@ from memclinic.grading.submissions import RECEIPT, TIMESTAMP
 from memclinic.notebook import answers
 from memclinic.notebook.cells import cells_of, parse
 
+LATE = "Canvas marks this as late, and does not say by how much."
+
 
 @dataclass(frozen=True)
 class Row:
@@ -40,6 +42,7 @@ class Attempt:
     time: datetime | None  # in UTC
     damage: str
     preference: tuple[Any, ...]
+    is_blank: bool  # no answer in it was edited
 
     @property
     def sender(self) -> Sender:
@@ -89,13 +92,20 @@ def collect(
                 register.add(person)
                 attempts[attempt.lesson][person.id].append(attempt)
         roster.save(course, list(register.people.values()))
+        workers = {name: _workers(by_student) for name, by_student in attempts.items()}
         with course.gradebook() as gradebook:
             for name, by_student in attempts.items():
                 holders = origins.Holders(course, name, register.people)
+                main = max(workers, key=workers.__getitem__)
+                instead = main if 0 < workers[main] >= 2 * workers[name] else None
                 for student, rivals in by_student.items():
                     person = register.people[student]
-                    rows += _place(course, gradebook, person, rivals, holders)
+                    rows += _place(course, gradebook, person, rivals, holders, instead)
     return sorted(rows, key=lambda row: (row.status == "not_placed", row.file))
+
+
+def _workers(by_student: dict[str, list[Attempt]]) -> int:
+    return sum(not all(attempt.is_blank for attempt in own) for own in by_student.values())
 
 
 def _may_hold_work(file: File) -> bool:
@@ -143,8 +153,9 @@ def _examine(
     known = catalogue.exercises()
     if any(known[blank.exercise].project for blank in blanks if blank.exercise in known):
         _expect_one_named_author(authors, lesson)
-    preference = answers.preference(authors.sender.filename, lesson, answers.work_in(cells, blanks))
-    return Attempt(file, authors, lesson, time, damage, preference)
+    work = answers.work_in(cells, blanks)
+    preference = answers.preference(authors.sender.filename, lesson, work)
+    return Attempt(file, authors, lesson, time, damage, preference, not (damage or work.edited))
 
 
 def _expect_one_named_author(authors: Authors, lesson: str) -> None:
@@ -160,12 +171,24 @@ def _expect_one_named_author(authors: Authors, lesson: str) -> None:
 
 
 def _place(
-    course: Course, gradebook: Any, person: Person, rivals: list[Attempt], holders: origins.Holders
+    course: Course,
+    gradebook: Any,
+    person: Person,
+    rivals: list[Attempt],
+    holders: origins.Holders,
+    instead: str | None,
 ) -> list[Row]:
+    """`instead` is the lesson that the download is for, if that is plainly another."""
     best = max(rivals, key=lambda attempt: attempt.rank)
     lesson, time, notes = best.lesson, best.time, []
     student = holders.of(person, [attempt.authors for attempt in rivals])
     folder = course.submitted / student / lesson
+    if instead and (cause := _came_along(folder, best)):
+        message = (
+            f"Not placed: the download is for {instead}, and this notebook {cause}. "
+            f"To take it, collect with --lesson {lesson[:2]}."
+        )
+        return [Row(str(a.file.path), "not_placed", student, lesson, message) for a in rivals]
     if group := best.authors.group:
         notes.append(f"This is the work of the group {group}, and counts for every member.")
     if len(rivals) > 1:
@@ -180,7 +203,7 @@ def _place(
         due = (scores.find(gradebook, lesson, student) or gradebook.find_assignment(lesson)).duedate
         time = due + timedelta(seconds=1) if due else None
         effect = "It counts as one second late." if due else "The lesson has no due date."
-        notes.append(f"Canvas marks this as late, and does not say by how much. {effect}")
+        notes.append(f"{LATE} {effect}")
     rows = [
         Row(str(a.file.path), "superseded", student, lesson, f"{best.file.path} was taken.")
         for a in rivals
@@ -194,7 +217,7 @@ def _place(
         set_aside(course, folder)
         notes.append("It replaces a submission that was collected earlier.")
     elif folder.exists():  # the same file again
-        time = time or submissions.read(course, student, lesson).timestamp
+        time = _time_again(course, gradebook, student, best, time)
     if time:
         storage.write(folder / TIMESTAMP, submissions.format_timestamp(time))
     storage.save(folder / RECEIPT, file=str(best.file.path), upload=best.sender.upload, notes=notes)
@@ -203,6 +226,44 @@ def _place(
     if student != person.id:
         notes.append(f"It is {person.id}'s, and stays with the marks that it has as {student}.")
     return [*rows, Row(str(best.file.path), "placed", student, lesson, " ".join(notes))]
+
+
+def _receipt(folder: Path) -> dict[str, Any]:
+    try:
+        return storage.load(folder / RECEIPT) or {}
+    except storage.Damaged:
+        return {}
+
+
+def _came_along(folder: Path, attempt: Attempt) -> str | None:
+    """Students zip their whole folder, but a download from an LMS is for one assignment."""
+    if attempt.sender.system == folders.NAME:
+        return None
+    if _receipt(folder).get("file") == str(attempt.file.path):
+        return None
+    if folder.exists():
+        return f"would replace their submission of {attempt.lesson}"
+    if attempt.is_blank and ".zip/" in str(attempt.file.path).lower():
+        return f"is {attempt.lesson}, with no answer edited"
+    return None
+
+
+def _time_again(
+    course: Course, gradebook: Any, student: str, attempt: Attempt, time: datetime | None
+) -> datetime | None:
+    """The time of a file that is there already. Canvas may have changed its mind on lateness."""
+    folder, sender = course.submitted / student / attempt.lesson, attempt.sender
+    old = submissions.read(course, student, attempt.lesson)
+    if sender.late:
+        # A new time would undo an extension that was granted for this very file.
+        due = gradebook.find_assignment(attempt.lesson).duedate
+        if due and old.timestamp and old.timestamp > due:
+            return old.timestamp
+    elif 0 < sender.upload == _receipt(folder).get("upload"):  # noqa: SIM102
+        if any(note.startswith(LATE) for note in old.notes):
+            (folder / TIMESTAMP).unlink(missing_ok=True)
+            return None
+    return time or old.timestamp
 
 
 def _reason_to_keep(course: Course, student: str, new: Attempt) -> str | None:
@@ -215,7 +276,7 @@ def _reason_to_keep(course: Course, student: str, new: Attempt) -> str | None:
         return None
     if new.damage:
         return f"The earlier submission was kept, as this one could not be read: {new.damage}."
-    upload = (storage.load(folder / RECEIPT) or {}).get("upload", 0)
+    upload = _receipt(folder).get("upload", 0)
     older = new.time and old.timestamp and new.time < old.timestamp
     return "A later attempt is there already." if older or 0 < new.sender.upload < upload else None
 

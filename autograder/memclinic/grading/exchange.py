@@ -26,6 +26,12 @@ from memclinic.grading import (
 )
 from memclinic.grading.layout import Course
 
+STRANGER = (
+    "The roster has no single student with the login %r, so this work goes to a student of that "
+    "name. If it is someone's on the roster, give a roster with a Username column to `memclinic "
+    "course`, take this login's folder out of submitted/, and collect again."
+)
+
 
 @contextmanager
 def _course_of(step: Any) -> Iterator[Course]:
@@ -68,6 +74,10 @@ class Collect(default.ExchangeCollect):
                 for record in self.src_records
                 if self._is_wanted(record, course.submitted / ids[record["username"]] / lesson)
             ]
+            listed = {person.id for person in people if person.listed}
+            for login in (record["username"] for record in self.src_records):
+                if listed and ids[login] not in listed:
+                    self.log.warning(STRANGER, login)
             self.refused: list[str] = []
             with TemporaryDirectory(prefix=".draft-", dir=course.folder) as scratch:
                 self._copy_to(scratch)

@@ -175,7 +175,8 @@ def _usable(found: list[Total], form: Format, choices: Choices, said: list[str])
     if found and not usable:
         example = next(total for total in found if total.standing is not standing.MISSING)
         raise UnusableInput(
-            f"No total can be written, such as that of {example.person.given_id}. {form.obstacle(example)}"
+            f"No total can be written, such as that of {example.person.given_id} for "
+            f"{example.lesson}. {form.obstacle(example)}"
         )
     return usable
 

@@ -55,7 +55,9 @@ class Course:
     def lessons(self, wanted: list[str] | None = None) -> list[str]:
         """The lessons to work on. One that has submissions and no release is an error."""
         released, known = self.released(), catalogue.lessons(wanted)
-        for name in (name for name in known if name not in released):
+        # An own lesson is not in the catalogue once both its source and its release are gone.
+        written = [] if wanted else own.authored(self.folder)
+        for name in (name for name in (*known, *written) if name not in released):
             repair = f"`memclinic course DIR --lessons {name[:2]}`"
             if self.students(name) or any(self.autograded.glob(f"*/{name}/")):
                 raise UnusableInput(

@@ -10,6 +10,7 @@ from typing import Any
 from nbgrader import api, utils
 
 from memclinic import storage
+from memclinic.checks import catalogue
 from memclinic.grading.layout import Course
 
 KINDS = {api.GradeCell: utils.is_grade, api.SolutionCell: utils.is_solution, api.TaskCell: utils.is_task}  # fmt: skip
@@ -95,7 +96,8 @@ def _add_cells(db: Any, row: Any, cells: dict[str, Any], put_by: Any) -> Iterato
                 continue
             points = float(cell.metadata.nbgrader.points)
             if not old:
-                yield f"{name} is new to work that was graded before."
+                zero = " Work with no answer to it will score 0." * (name in catalogue.exercises())
+                yield f"{name} is new to work that was graded before.{zero}"
             elif points != old.max_score:
                 yield f"{name} is now worth {points:g}, and was worth {old.max_score:g}."
             new.max_score, new.cell_type = points, cell.cell_type

@@ -5,7 +5,7 @@ from typing import Any
 
 from nbgrader.preprocessors import ClearSolutions
 
-from memclinic.checks import catalogue
+from memclinic.checks import catalogue, own
 from memclinic.errors import UnusableInput
 from memclinic.grading import blanks
 from memclinic.grading.layout import Course
@@ -19,6 +19,8 @@ def warnings(course: Course) -> Iterator[str]:
     for name in sorted((drafts | handed_in) - {*released}):
         if name in known:
             yield f"{name} has no release, so it is left out. {_regenerate(name)} makes one."
+        elif name in own.authored(course.folder):
+            yield f"{name} has no release. `memclinic course DIR --lessons {name[:2]}` makes one."
         else:
             place = course.submitted if name in handed_in else course.source
             yield f"{name}, in {place}, is not the name of a lesson, so it is left out."
