@@ -294,3 +294,11 @@ def test_what_an_earlier_release_collected_goes_back_only_to_its_author(course):
         receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"file": name}))
         archive, left = hand_back(course, "canvas")
         assert (list(archive), list(left)) == (["leeann_11_500_a.ipynb"], ["1"])
+
+
+@pytest.mark.parametrize("command", ["export", "feedback"])
+def test_no_file_of_the_class_is_written_where_students_would_get_it(new_course, command):
+    target = (course := new_course()) / "release" / START / "class.zip"
+    done = memclinic(command, course, "--format", "canvas", "-o", target)
+    assert done.returncode == 2 and "Students would get" in done.stderr
+    assert not target.exists()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from memclinic.cli import tokens as options
+from memclinic.errors import UnusableInput
 
 if TYPE_CHECKING:
     from memclinic.runner.server import Endpoint
@@ -59,6 +60,10 @@ def runner(
     from memclinic.runner.server import Endpoint, Server
     from memclinic.runner.service import Service
 
+    if jobs and scheduler:
+        raise UnusableInput(
+            "With --scheduler, the workers' threads decide how many jobs run. Drop --jobs."
+        )
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     endpoint = Endpoint(host, port, tls_cert, tls_key, behind_proxy)
     with closing(endpoint.listen()) as listener:

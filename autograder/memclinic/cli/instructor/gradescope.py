@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, prompt
 
 from memclinic import storage
-from memclinic.cli.instructor.shared import CourseFolder, open_course, say
+from memclinic.cli.instructor.shared import CourseFolder, open_course, refuse_to_hand_out, say
 from memclinic.errors import UnusableInput
 
 if TYPE_CHECKING:
@@ -40,8 +40,7 @@ def gradescope(
     connection = _connection(runner, token_file, ca)
     with open_course(folder) as course:
         target = output.resolve()
-        if target.is_relative_to(course.release) or target.is_relative_to(course.source):
-            raise UnusableInput(f"Students would get {output}, with its secrets. Put it elsewhere.")
+        refuse_to_hand_out(course, output)
         work = archive.describe(course, course.lessons([lesson])[0], connection, minutes)
         _warn(work)
         storage.write(target, archive.pack(course, work))

@@ -15,6 +15,7 @@ from memclinic.cli.instructor.shared import (
     Roster,
     lesson_list,
     open_course,
+    refuse_to_hand_out,
     say,
     show,
 )
@@ -93,6 +94,7 @@ def export(
     if columns and style not in ("canvas", "blackboard"):
         raise UnusableInput("--column is for the formats canvas and blackboard.")
     with open_course(folder) as course, course.gradebook() as gradebook:
+        refuse_to_hand_out(course, output)
         choices = formats.Choices(
             blanks, zero_missing, dict(_column(course, c) for c in columns or [])
         )
@@ -132,6 +134,7 @@ def feedback(
             f"There is no format {style!r}. Choose {' or '.join(handback.FORMATS)}."
         )
     with open_course(folder) as course, course.locked(), course.gradebook() as gradebook:
+        refuse_to_hand_out(course, output)
         chosen, form = course.lessons(lesson_list(lessons)), handback.FORMATS[style]
         content, rows = handback.archive(
             course, gradebook, chosen, form, lambda names: tracked(names, "Packing")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from memclinic.cli.output import print_rows
+from memclinic.errors import UnusableInput
 
 if TYPE_CHECKING:
     from memclinic.grading.layout import Course
@@ -49,3 +50,9 @@ def open_course(folder: Path) -> Iterator["Course"]:
         for warning in upkeep.warnings(course):
             say(warning)
         yield course
+
+
+def refuse_to_hand_out(course: "Course", output: Path | None) -> None:
+    """For a file with the class's marks or the course's secrets."""
+    if output and any(map(output.resolve().is_relative_to, (course.release, course.source))):
+        raise UnusableInput(f"Students would get {output}, with its secrets. Put it elsewhere.")
