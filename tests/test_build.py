@@ -54,7 +54,8 @@ def test_verify_rejects_a_wrong_reason_a_passing_starter_and_too_few_attempts(
     (tmp_path / "00-preview/wrong-reason.py").write_text("# fails: segfault" + written.starter)
     swapped = lessons.Written(written.solution, written.fails, written.starter)
     found = {
-        proof.case: proof.verdict for proof in proofs.prove(verify._cases("00-preview", swapped))
+        proof.case: proof.verdict
+        for proof in proofs.prove(verify._cases("00-preview", swapped, lessons.SOURCES))
     }
     assert found == dict.fromkeys(["coverage", "starter", "solution", "wrong-reason"], "failed")
 

@@ -58,7 +58,8 @@ def source_names() -> list[str]:
     return sorted(path.parent.name for path in SOURCES.glob("*/lesson.md"))
 
 
-def read(name: str, sources: Path = SOURCES) -> Lesson:
+def read(name: str, sources: Path | None = None) -> Lesson:
+    sources = sources or SOURCES
     path = sources / name / "lesson.md"
     try:
         cells = jupytext.reads(read_source(path).replace("\r\n", "\n"), "md:myst").cells
