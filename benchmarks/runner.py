@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import measure
@@ -161,9 +161,19 @@ def room(wanted: list[str] | None, rounds: int, options: list[str]) -> None:
     """An answer in C++ that needs TensorRT starts a builder, so those are also left out once."""
     quick, whole = (answers_of_a_room(wanted, builders) for builders in (False, True))
     rooms = {"Without builders": quick} | ({"With builders": whole} if whole != quick else {})
+    began = time.perf_counter()
     with started(*options) as runner:
-        print(runner.said.partition("\n\n")[0], flush=True)
-        alone = cache(partial(runner.timed, learner="learner"))
+        print(runner.said.partition("\n\n")[0])
+        print(f"It was ready after {time.perf_counter() - began:.0f} s.", flush=True)
+
+        @cache
+        def alone(answer: Answer) -> Timed:
+            verdict, seconds = runner.timed(answer, "learner")
+            print(
+                f"{answer.exercise} {answer.name}: alone {verdict} in {seconds:.1f} s", flush=True
+            )
+            return verdict, seconds
+
         for name, answers in rooms.items():
             before = list(map(alone, answers))
             verdicts = [verdict for verdict, _ in before]
@@ -177,10 +187,9 @@ def room(wanted: list[str] | None, rounds: int, options: list[str]) -> None:
 
 def compare(name: str, answers: list[Answer], alone: list[Timed], together: list[Timed]) -> None:
     same = 0
-    for answer, (before, took), (verdict, seconds) in zip(answers, alone, together, strict=True):
+    for answer, (before, _), (verdict, seconds) in zip(answers, alone, together, strict=True):
         same += verdict == before
-        figures = f"alone {before} in {took:.1f} s; together {verdict} at {seconds:.1f} s"
-        print(f"{answer.exercise} {answer.name}: {figures}")
+        print(f"{answer.exercise} {answer.name}: together {verdict} at {seconds:.1f} s")
     measure.report(f"{name}, verdicts as alone", f"{same} of {LEARNERS}", same == LEARNERS)
     times = [seconds for _, seconds in together]
     figures = (
