@@ -9,6 +9,7 @@ from classroom import RIGHT, answer_cell, grade, hand_in, memclinic, previewing
 from memclinic.authoring import lessons, proofs, verify
 from memclinic.checks import catalogue, own
 from memclinic.checks.judge import judge
+from memclinic.cli import author
 from memclinic.errors import UnusableInput
 from memclinic.grading.layout import Course
 
@@ -270,3 +271,13 @@ def test_faulty_limits_are_refused(course, text, message):
     (course / "limits.toml").write_text(text)
     with pytest.raises(UnusableInput, match=f"limits.toml.*{message}"):
         Course(course)
+
+
+def test_verify_turns_to_a_course_only_for_its_own_exercises(course, new_course, monkeypatch):
+    monkeypatch.chdir(course / "exercises")
+    assert author._course_among([]) == (course, [])
+    assert author._course_among(["50"]) == (course, ["50"])
+    assert author._course_among(["3"]) == (None, ["3"])
+    monkeypatch.chdir(new_course())
+    assert author._course_among([]) == (None, [])
+    assert author._course_among([str(course), "50"]) == (course, ["50"])

@@ -52,7 +52,7 @@ def verify(
 ) -> None:
     """Prove each exercise against its right and wrong answers, and run each notebook.
 
-    Given a course folder DIR, or run in one, it proves that course's own exercises.
+    Given a course folder DIR, it proves that course's own exercises. So it does when run among them.
     """
     from memclinic import doctor
     from memclinic.authoring import cases, lessons, proofs, verify
@@ -135,13 +135,16 @@ def _choose_runner(is_wanted: bool) -> str:
 
 def _course_among(words: list[str]) -> tuple[Path | None, list[str]]:
     """The course folder that the first word names or that the terminal is in, and the other words."""
-    named = [(Path(word), words[1:]) for word in words[:1]]
-    for folder, rest in [*named, *((place, words) for place in (Path(), *Path.cwd().parents))]:
-        if (folder / resources.NBGRADER_CONFIG.name).is_file() and (folder / "source").is_dir():
-            # In a course's folder, one of our lessons can still be named.
-            is_ours = rest == words and any(Path(word).name[:2].zfill(2) < "50" for word in words)
-            return (None, words) if is_ours else (folder, rest)
-    return None, words
+
+    def is_course(folder: Path) -> bool:
+        return (folder / resources.NBGRADER_CONFIG.name).is_file()
+
+    if words and is_course(Path(words[0])):
+        return Path(words[0]), words[1:]
+    if any(Path(word).stem.zfill(2)[:2] < "50" for word in words):  # one of our lessons
+        return None, words
+    around = filter(is_course, (Path(), *Path.cwd().parents))
+    return next((folder for folder in around if (folder / "exercises").is_dir()), None), words
 
 
 def _own_lessons(folder: Path, wanted: list[str]) -> tuple[Path, list[str], list[Any]]:
