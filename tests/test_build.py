@@ -48,7 +48,7 @@ def test_a_rebuild_keeps_outputs_except_of_what_changed(tmp_path, monkeypatch):
 def test_verify_rejects_a_wrong_reason_a_passing_starter_and_too_few_attempts(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(lessons, "attempts_folder", lambda exercise: tmp_path / exercise.id)
+    monkeypatch.setattr(lessons, "attempts_folder", lambda exercise, _: tmp_path / exercise.id)
     written = lessons.read("00_start_here").written["00-preview"]
     (tmp_path / "00-preview").mkdir()
     (tmp_path / "00-preview/wrong-reason.py").write_text("# fails: segfault" + written.starter)
