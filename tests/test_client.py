@@ -272,6 +272,17 @@ def test_connect_proves_the_token_and_keeps_it_private(mock):
     assert "forgotten" in connect("--forget").stdout and "No runner" in connect().stdout
 
 
+def test_a_new_token_keeps_the_options_of_its_own_runner_only(mock):
+    server, other = mock((200, ABOUT)), mock((200, ABOUT))
+    connect(server.url, "--every-check", "--plain-http")
+    connect(server.url, token="new\n")
+    assert connections.current() == connections.Connection(server.url, "new", "", True, True)
+    connect(server.url, "--no-every-check")
+    assert connections.current() == connections.Connection(server.url, "secret", "", True, False)
+    connect(other.url)
+    assert connections.current() == connections.Connection(other.url, "secret")
+
+
 @pytest.mark.parametrize(
     ("url", "token", "words"),
     [

@@ -50,6 +50,17 @@ def test_the_card_is_the_same_as_on_the_runners_own_machine(runner, laptop, sour
     assert routed.notes == [f"This ran on the runner at {runner.url}."]
 
 
+@pytest.mark.parametrize(
+    ("course", "status"),
+    [({}, "failed"), ({"seconds": 60}, "failed"), ({"megabytes": 2000}, "not_run")],
+)
+def test_a_runner_with_less_memory_than_the_course_allows_gives_no_failure(laptop, course, status):
+    hungry = f"import time\nkept = bytearray(b'x') * (1000 << 20)\ntime.sleep(2)\n{RIGHT}"
+    verdict = Route().judge(replace(catalogue.find(PREVIEW), **course), hungry).value
+    assert verdict.status == status
+    assert ("`--course`" in verdict.message) == (status == "not_run")
+
+
 def test_the_commands_count_the_runner_in(runner, laptop, tmp_path, monkeypatch):
     (path := tmp_path / "00_start_here.ipynb").write_text(json.dumps(classroom.previewing(RIGHT)))
     checked = memclinic("check", path, "--json")

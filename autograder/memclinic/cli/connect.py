@@ -30,30 +30,29 @@ def connect(
         bool, Option("--plain-http", help="Allow http:// to another machine, unencrypted.")
     ] = False,
     every_check: Annotated[
-        bool,
-        Option("--every-check", help="Send every check, so that the presenter's page counts it."),
-    ] = False,
+        bool | None, Option(help="Send every check, so that the presenter's page counts it.")
+    ] = None,
     forget: Annotated[bool, Option("--forget", help="Forget the runner and its token.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Use the runner at URL for whatever this machine cannot run. With no URL, show the one in use."""
     from memclinic.checks.remote import connections
 
-    if forget and url or not url and (token_file or ca or plain_http or every_check):
+    if forget and url or not url and (token_file or ca or plain_http or every_check is not None):
         raise UnusableInput("--forget goes without a URL, and the other options go with one.")
     if forget:
         print("The runner is forgotten." if connections.forget() else "No runner was remembered.")
         if connections.named().lower() not in ("", connections.NONE):
             print(f"{connections.RUNNER} still names one. Unset it too.", file=sys.stderr)
     elif url:
-        authority = connections.read_ca(ca) if ca else ""
-        _join(
-            connections.Connection(
-                connections.address(url), "", authority, plain_http, every_check
-            ),
-            token_file,
-            as_json,
+        before = connections.settings_for(url)
+        wanted = replace(
+            before,
+            ca=connections.read_ca(ca) if ca else before.ca,
+            plain_http=plain_http or before.plain_http,
+            every_check=before.every_check if every_check is None else every_check,
         )
+        _join(wanted, token_file, as_json)
     else:
         _show(as_json)
 

@@ -24,7 +24,7 @@ class Job:
     owner: Owner | None = None  # whose case the answer must solve
     # What the course has set or added, of which a worker knows nothing.
     seconds: float | None = None
-    megabytes: int | None = None
+    megabytes: float | None = None
     bundle: Bundle | None = None
 
     @classmethod

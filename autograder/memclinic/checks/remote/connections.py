@@ -139,16 +139,22 @@ def named() -> str:
     return os.environ.get(RUNNER, "").strip()
 
 
+def settings_for(url: str) -> Connection:
+    """The remembered connection if it is to this runner, and otherwise one with no token or options."""
+    blank = Connection(address(url), "")
+    with suppress(UnusableInput):
+        if (saved := remembered()) and saved.url == blank.url:
+            return saved
+    return blank
+
+
 def current() -> Connection | None:
     """A remembered token goes only to its own runner, and TOKEN only to RUNNER."""
     if not named():
         return remembered()
     if named().lower() == NONE:
         return None
-    found = Connection(address(named()), "")
-    with suppress(UnusableInput):
-        if (saved := remembered()) and saved.url == found.url:
-            found = saved
+    found = settings_for(named())
     if not (token := os.environ.get(TOKEN) or found.token):
         raise UnusableInput(f"{RUNNER} names {found.url}, but {TOKEN} is not set.")
     return Connection(

@@ -17,9 +17,14 @@ from memclinic.checks.version import version
 from memclinic.errors import Unavailable, UnusableInput
 from memclinic.running import programs
 from memclinic.running.programs import Program, Run
+from memclinic.running.supervision.processes import Limits
 
 RUNS = 3  # a runner judges an answer twice if it doubts its own health, and tries that in between
 BRIEF_SECONDS = 0.9  # a request is in the queue for a moment even if the runner is idle
+STRICTER = (
+    "The runner at {0} allows less {1} than your course does, and your answer ran out of {1} "
+    "there. Ask your instructor to start the runner with `--course`."
+)
 
 
 @dataclass(frozen=True)
@@ -70,8 +75,9 @@ class Errands:
                 project=project,
                 pictures=self.pictures,
             )
-        limits = exercise.limits(programs.default_limits(exercise.language, exercise.needs))
-        result = self._ask(request, wire.CheckResult, limits.seconds)
+        result = self._ask(request, wire.CheckResult, _limits(exercise).seconds)
+        if shortage := _shortage(exercise, result):
+            raise Unavailable(STRICTER.format(self.connection.url, shortage), lasting=False)
         verdict = result.verdict(exercise, "" if exercise.project else source)
         if verdict.status == "failed" and (verdict.points or 0) >= exercise.points:
             raise Unavailable(f"The runner at {self.connection.url} sent an impossible score.")
@@ -97,6 +103,21 @@ class Errands:
 
         patience = self.patience or client.PATIENCE_SECONDS + RUNS * limit
         return client.ask(self.connection, request, form, watch, patience)
+
+
+def _limits(exercise: Exercise) -> Limits:
+    return exercise.limits(programs.default_limits(exercise.language, exercise.needs))
+
+
+def _shortage(exercise: Exercise, result: wire.CheckResult) -> str:
+    """What the answer ran out of, if the learner's course would have allowed it more."""
+    ours = _limits(exercise)
+    theirs = _limits(replace(exercise, seconds=result.seconds, megabytes=result.megabytes))
+    faults = [result.run.fault, *(row.fault for row in result.rows)]
+    kinds = {fault.kind for fault in faults if fault}
+    if theirs.seconds < ours.seconds and kinds.intersection(programs.TIMEOUTS):
+        return "time"
+    return "memory" if theirs.memory_bytes < ours.memory_bytes and "out-of-memory" in kinds else ""
 
 
 @contextmanager
