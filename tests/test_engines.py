@@ -136,6 +136,15 @@ class TestKeeping:
         self.run()
         assert self.given == [[1], [1], [2], [1], [3]]
 
+    def test_a_plugins_engine_follows_the_inputs_that_go_into_it(self):
+        engine = kept_engines.PluginEngine("Gain", "gain", ("gains", 1), ("a", "b"))
+        given = {"gains": [1, 2], "a": np.zeros((1, 2, 1, 1)), "b": np.zeros((3, 1, 1, 1))}
+        assert "Dims4(3, 2, 1, 1)" in engine.builder(given).source
+        self.ENGINES = (("plan", engine),)
+        for change in ({}, {"gains": [5, 2]}, {"gains": [1, 2.5]}, {"a": np.zeros((1, 4, 1, 1))}):
+            self.run(replace(self.ANSWER, inputs=given | change))
+        assert self.given == [[1], [1], [2], [3]]
+
     def test_a_failed_build_costs_no_mark_and_is_not_kept(self):
         assert "No room." in self.run(built=Run(not_run="No room.")).not_run
         self.run()

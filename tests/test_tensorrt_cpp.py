@@ -175,6 +175,7 @@ def test_an_engine_is_built_and_run_in_a_sandbox(sandboxing):
     finally:
         sandbox.stop()
     assert right.status == "passed", right.message
+    assert "awaiting a builder" not in right.run.values
     assert wrong.fault.kind == "launches_on_device_memory", wrong.message
     (line,) = wrong.fault.lines
     assert "<<<" in written.starter.split("\n")[line - 1]
@@ -191,9 +192,9 @@ def test_only_a_wait_for_the_builder_is_excused(run, awaiting, outcome):
     #include <unistd.h>
     int main() {{
       setenv("CLINIC_PLANS", "plan-", 1);
-      std::string name = "plan-" + std::to_string(std::hash<std::string>{{}}("Gain 0")) + ".lock";
+      std::string name = "plan-" + std::to_string(std::hash<std::string>{{}}("Gain")) + ".lock";
       flock(open(name.c_str(), O_CREAT | O_WRONLY, 0666), LOCK_EX);
-      if ({int(awaiting)}) trial::keptPlan("Gain", {{}}, {{}}, {{}}, 0);
+      if ({int(awaiting)}) trial::keptPlan("Gain", {{}}, {{}}, {{}});
       pause();
     }}"""
     assert run("cpp", source, needs=(editions.CPP,), seconds=5).outcome == outcome

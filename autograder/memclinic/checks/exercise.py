@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from memclinic.checks.bundles import Bundle
-from memclinic.checks.kept_engines import Engine
+from memclinic.checks.kept_engines import Engines
 from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import MemoryMap, Picture
 from memclinic.running import editions
@@ -71,11 +71,11 @@ class Exercise:
     checks: list[Check] = field(default_factory=list)
     crash_lead: str = ""  # where to look after a segmentation fault that the guard cannot explain
     project: str = ""  # for a case, its folder in cases/, which holds the drivers and checks
-    engines: dict[str, Engine] = field(default_factory=dict)  # further inputs, as saved engines
+    engines: Engines = field(default_factory=dict)  # further inputs, as saved engines
     module: str = ""  # for a C++ answer that is a pybind11 module, its name; its driver is Python
     withheld: tuple[str, ...] = ()  # helpers of ours that would be a ready answer; see Driver
     seconds: float | None = None  # the limits of an answer, where the usual ones do not suit
-    megabytes: int | None = None
+    megabytes: float | None = None
     # The catalogue fills these in, from the file that defines the exercise.
     lesson: str = ""  # as its notebook is named, such as 03_from_blob_ownership
     folder: Path = Path()

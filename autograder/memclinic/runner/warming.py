@@ -9,6 +9,7 @@ import numpy as np
 from memclinic import doctor
 from memclinic.checks import canaries, catalogue
 from memclinic.checks.cases import bank
+from memclinic.checks.judge import inputs_of
 from memclinic.grading import stations, worker
 from memclinic.grading.runners import Runner
 from memclinic.grading.stations import Isolation
@@ -61,7 +62,8 @@ def _prove(isolation: Isolation) -> list[str]:
                     unproved[need] = f"{canaries.UNPROVED}. {error}"
         for exercise in catalogue.exercises().values():
             if exercise.engines:
-                canaries.run(Program("python", "", needs=exercise.needs), execute, exercise.engines)
+                empty = Program("python", "", inputs=inputs_of(exercise, 0), needs=exercise.needs)
+                canaries.run(empty, execute, exercise.engines)
         return [
             f"Until a restart, learners are told that `{n}` is lacking. {unproved[n]}"
             for n in unproved

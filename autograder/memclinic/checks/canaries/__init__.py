@@ -6,12 +6,11 @@ last. `bad.*` must end with the fault that its first line names.
 
 import re
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memclinic.checks import kept_engines
-from memclinic.checks.kept_engines import Engine
+from memclinic.checks.kept_engines import Engines
 from memclinic.errors import RunnerFault
 from memclinic.running import editions, machine, programs
 from memclinic.running.build import cache as store
@@ -37,7 +36,7 @@ class Proved:
     version: str
 
 
-def run(program: Program, execute: Execute, engines: Mapping[str, Engine] | None = None) -> Run:
+def run(program: Program, execute: Execute, engines: Engines | None = None) -> Run:
     """Run a program once all that it needs has been proved, on the edition that passed."""
     to_build, to_run = programs.needs_of(program)
     needs = [need for need in editions.CANDIDATES if need in to_run]

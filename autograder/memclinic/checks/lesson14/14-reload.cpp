@@ -4,15 +4,7 @@
 
 namespace driver {
 
-trial::Plans build() {
-  clinic::registerGain();
-  trial::Plans plans;
-  for (float gain : trial::input("gains").values) {
-    clinic::Fields fields{{"gain", &gain, sizeof gain}};
-    plans.push_back(trial::keptPlan("Gain", fields, trial::input("x").shape, fields, 0));
-  }
-  return plans;
-}
+trial::Plans build() { return {trial::givenPlan("plan 0"), trial::givenPlan("plan 1")}; }
 
 void infer(Model& model, const std::string& name) {
   trial::Array x = trial::input("x");

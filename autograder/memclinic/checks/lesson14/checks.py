@@ -7,6 +7,7 @@ import numpy as np
 
 from memclinic.checks.exercise import Exercise, Failure, Seen
 from memclinic.checks.expect import expect, expect_values, floats, leaks_nothing, leaky_relu
+from memclinic.checks.kept_engines import PluginEngine
 from memclinic.checks.lesson14 import layers
 from memclinic.checks.lesson14.layers import expect_output, marked
 from memclinic.running import editions
@@ -138,12 +139,18 @@ def _images(*shapes: tuple[int, ...]) -> Callable[[np.random.Generator], dict[st
     return draw
 
 
+def _usual_engine(field: str) -> dict[str, PluginEngine]:
+    """What a builder would make of any layer that saves just the field that it was made from."""
+    return {"plan": PluginEngine("Answer", field, ("values", 0), ("x0", "x1", "x2"))}
+
+
 leaky = Exercise(
     "14-leaky-relu",
     "cuda",
     2,
     _images((1, 64, 224, 224), (1, 1, 1, 1), (2, 3, 37, 53)),
     IN_AN_ENGINE,
+    engines=_usual_engine("slope"),
 )
 leaky.checks.extend(layers.checks(leaky_relu, "slope"))
 
@@ -153,6 +160,7 @@ reload = Exercise(
     2,
     lambda rng: {"x": floats(rng, 1, 3, 5, 7), "gains": _gains(rng, 2)},
     IN_AN_ENGINE,
+    engines={f"plan {n}": PluginEngine("Gain", "gain", ("gains", n), ("x",)) for n in range(2)},
     withheld=("clinic::Engine",),
     crash_lead="See whether the Model still had a context at that moment.",
 )
@@ -214,7 +222,12 @@ def _centred(image: np.ndarray, gain: float) -> np.ndarray:
 
 
 centre = Exercise(
-    "14-centre", "cuda", 2, _images((3, 70, 9, 11), (1, 1, 1, 1), (2, 3, 37, 53)), IN_AN_ENGINE
+    "14-centre",
+    "cuda",
+    2,
+    _images((3, 70, 9, 11), (1, 1, 1, 1), (2, 3, 37, 53)),
+    IN_AN_ENGINE,
+    engines=_usual_engine("gain"),
 )
 
 

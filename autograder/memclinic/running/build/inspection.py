@@ -19,7 +19,7 @@ Texts = Mapping[str, str]  # the answer's files, by name
 
 GUARD = "|".join(re.findall(r"\bguard_\w+", (builds.NATIVE / "guard.h").read_text("utf-8")))
 PROBE = "record|locate|number|counting|hidden_conversions|run|run_for_leaks"
-TRIAL = "record|number|text|lines|run|runLayer|finish|follow|followDeaths|survivors|keptPlan"
+TRIAL = "record|number|text|lines|run|runLayer|finish|follow|followDeaths|survivors|keptPlan|standInPlan"
 REPORTS = (
     rf"{GUARD}|probe::({PROBE}|step)|trial::({TRIAL}|step)|clinic::detail::\w+|__(wrap|real)_\w+"
 )
@@ -33,7 +33,10 @@ NOT_TO_DEFINE = re.compile(
     "|malloc|calloc|realloc|posix_memalign|free|write|writev"
 )
 # They copy a borrowed buffer, or read the check's own inputs.
-ALWAYS_WITHHELD = ("clinic::Buffer::elements", "clinic::tensor", "clinic::mat", "trial::input")
+ALWAYS_WITHHELD = (
+    *("clinic::Buffer::elements", "clinic::tensor", "clinic::mat"),
+    *("trial::input", "trial::givenPlan"),
+)
 SUSPECT = re.compile(
     r"\b(probe|trial|asm|__asm\w*|dlv?sym)\b|void\W{1,3}(free|[mc]alloc|realloc)\b"
     r"|\.(md|py)[\">]"

@@ -150,9 +150,9 @@ def _headers(edition: Edition) -> Path:
 def _folder(edition: Edition) -> Path:
     files = [edition.file, *Path(edition.headers).glob("Nv*.h"), toolchain.cuda_tool("nvcc")]
     stamps = sorted((str(file), Path(file).stat().st_mtime_ns) for file in files if file)
-    return builds.folder() / f"tensorrt-{store.digest(stamps, _sources(), HOST_FLAGS)}"
+    return builds.folder() / f"tensorrt-{store.digest(stamps, sources_digest(), HOST_FLAGS)}"
 
 
 @cache
-def _sources() -> str:
+def sources_digest() -> str:
     return store.digest([file.read_bytes() for file in sorted(SOURCES.rglob("*.*"))])

@@ -98,7 +98,8 @@ class Sandbox:
 
     def start(self) -> None:
         """Get ready ahead of the first run, which otherwise does this itself."""
-        self.run(Program("python", ""))
+        for edition in (None, *editions.in_another_python()[:1]):
+            self.run(Program("python", "", edition=edition))
 
     def run(self, program: Program) -> Run:
         self._raise_if_cancelled()

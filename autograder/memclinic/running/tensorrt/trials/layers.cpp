@@ -1,5 +1,6 @@
 // Builds an engine around an answer's layer, loads it in another process, and runs it in several ways.
-// Its inputs are "x0", "x1" and so on, the least of them last, and "values": the field's, and another.
+// Its inputs are "x0", "x1" and so on, the least of them last; "values": the field's, and another; and
+// "plan", the engine that comes out if the layer saves just that field.
 #include "layers.h"
 
 #include <algorithm>
@@ -69,7 +70,7 @@ class Watched : public clinic::Layer {
   Watched(const Watched& other) : answer_((AnswerRuns(), other.answer_->clone())) {}
   Layer* clone() const override { return new Watched(*this); }
   clinic::Fields getFieldsToSerialize() override { return answer_->getFieldsToSerialize(); }
-  size_t getWorkspaceSize(const Dims& largest) const override { return AnswerRuns(), answer_->getWorkspaceSize(largest); }
+  size_t workspaceBytes(const Dims& largest) const { return AnswerRuns(), answer_->getWorkspaceSize(largest); }
 
   int enqueue(const PluginTensorDesc* inputDesc, const PluginTensorDesc* outputDesc, const void* const* inputs,
               void* const* outputs, void*, cudaStream_t stream) override {
@@ -181,14 +182,16 @@ Plans build() {
   // As in a builder, what is saved is a clone of a clone, whose originals have gone.
   std::unique_ptr<clinic::Layer> clone(Watched(fields).clone());
   clone.reset(clone->clone());
-  Dims4 sizes = largest(images());
-  return {keptPlan("Answer", fields, sizes, clone->getFieldsToSerialize(), clone->getWorkspaceSize(sizes))};
+  clinic::Fields saved = clone->getFieldsToSerialize();
+  bool usual = saved.size() == 1 && !std::strcmp(saved[0].name, fieldName) && saved[0].bytes == sizeof value &&
+               !std::memcmp(saved[0].data, &value, sizeof value);
+  return {usual ? givenPlan("plan") : keptPlan("Answer", fields, largest(images()), saved)};
 }
 
 void use(const Plans& plans) {
   std::vector<Array> all = images();
   std::vector<float> values = input("values").values;
-  size_t workspaceBytes = Watched({{fieldName, &values[0], sizeof(float)}}).getWorkspaceSize(largest(all));
+  size_t workspaceBytes = Watched({{fieldName, &values[0], sizeof(float)}}).workspaceBytes(largest(all));
   number("workspace bytes", workspaceBytes);
 
   step("loading the engine in a new process");

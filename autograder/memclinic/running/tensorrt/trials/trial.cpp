@@ -92,6 +92,22 @@ struct Turn {
   ~Turn() { close(lock); }
 };
 
+class StandIn : public clinic::Layer {
+ public:
+  explicit StandIn(const clinic::Fields& fields)
+      : name_(fields[0].name), value_(*static_cast<const float*>(fields[0].data)) {}
+  Layer* clone() const override { return new StandIn(*this); }
+  clinic::Fields getFieldsToSerialize() override { return {{name_.c_str(), &value_, sizeof value_}}; }
+  int enqueue(const nvinfer1::PluginTensorDesc*, const nvinfer1::PluginTensorDesc*, const void* const*, void* const*,
+              void*, cudaStream_t) override {
+    return 0;
+  }
+
+ private:
+  std::string name_;
+  float value_;
+};
+
 bool guardSees() {
   char* block = new char[5];
   const void* volatile address = block;
@@ -128,6 +144,11 @@ void record(const std::string& name, const Array& array) {
        {reinterpret_cast<const char*>(array.values.data()), array.values.size() * sizeof(float)});
 }
 
+void record(const std::string& name, const clinic::Plan& plan) {
+  send("elements", ",\"name\":" + json_string(name) + ",\"dtype\":\"uint8\",\"shape\":[" + std::to_string(plan.size()) + "]",
+       {plan.data(), plan.size()});
+}
+
 void number(const std::string& name, double number) { value(name, std::to_string(number)); }
 void text(const std::string& name, const std::string& text) { value(name, json_string(text)); }
 
@@ -140,9 +161,21 @@ void lines(const std::string& name) {
   send("lines", ",\"name\":" + json_string(name) + ",\"site\":{\"line\":0,\"step\":0,\"frames\":[" + frames + "]}");
 }
 
+clinic::Plan givenPlan(const std::string& name) {
+  std::ifstream file(inputFile(name), std::ios::binary);
+  std::string header;
+  require(bool(std::getline(file, header)), "reading an input");
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+clinic::Plan standInPlan(const char* plugin, const char* field, float value, const nvinfer1::Dims& largest) {
+  require(clinic::registerPlugin<StandIn>(plugin), "registerPlugin");
+  return clinic::buildPlan(plugin, {{field, &value, sizeof value}}, largest);
+}
+
 clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nvinfer1::Dims& largest,
-                      const clinic::Fields& saved, size_t workspace) {
-  std::string contents = std::string(plugin) + " " + std::to_string(workspace);
+                      const clinic::Fields& saved) {
+  std::string contents = plugin;
   for (int axis = 0; axis < largest.nbDims; axis++) contents += " " + std::to_string(largest.d[axis]);
   for (const clinic::Field& field : saved) {
     contents += " " + json_string(field.name) + std::to_string(field.bytes) + " ";
@@ -152,9 +185,6 @@ clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nv
   Turn turn(file);
   if (clinic::Plan kept = read(file); !kept.empty()) return kept;
 
-  // While one builder lives, the next starts at once.
-  static nvinfer1::IBuilder* first = nvinfer1::createInferBuilder(clinic::logger());
-  require(first != nullptr, "createInferBuilder");
   clinic::Plan plan = clinic::buildPlan(plugin, fields, largest);
   // A plugin whose clones differ may have saved something else, and no other answer must get that plan.
   for (const clinic::Field& field : saved)

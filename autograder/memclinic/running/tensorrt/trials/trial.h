@@ -19,6 +19,7 @@ bool hasInput(const std::string& name);
 // Say what the check does next, so that "The check was <doing>" reads well.
 void step(const std::string& doing);
 void record(const std::string& name, const Array& array);
+void record(const std::string& name, const clinic::Plan& plan);
 void number(const std::string& name, double value);
 void text(const std::string& name, const std::string& value);
 // Report the answer's lines that are running now, innermost first.
@@ -28,10 +29,14 @@ using Plans = std::vector<clinic::Plan>;
 
 // Call `build` in one process, and give what it saved to `use` in another. This is all of main().
 int run(Plans (*build)(), void (*use)(const Plans&));
-// As clinic::buildPlan, for a plugin that will save `saved` and ask for `workspace` bytes. A builder takes
-// seconds to start, so a plan is kept, and is used again while all that goes into it stays the same.
+// A builder takes seconds to start, so checks/kept_engines.py gives the usual plans among the inputs.
+clinic::Plan givenPlan(const std::string& name);
+// Makes one of those, with a plugin that saves one field and does nothing else.
+clinic::Plan standInPlan(const char* plugin, const char* field, float value, const nvinfer1::Dims& largest);
+// As clinic::buildPlan, for a plugin that will save `saved`. The plan is kept in the cache, and is used
+// again while all that goes into it stays the same.
 clinic::Plan keptPlan(const char* plugin, const clinic::Fields& fields, const nvinfer1::Dims& largest,
-                      const clinic::Fields& saved, size_t workspace);
+                      const clinic::Fields& saved);
 // End the run now, when going on could only crash it.
 [[noreturn]] void finish();
 
