@@ -316,6 +316,7 @@ def link_flags(with_torch: bool, with_cuda: bool) -> list[str | Path]:
         *_objects(names),
         *(f"-Wl,--wrap={symbol}" for symbol in wrapped),
         *(f"-Wl,-rpath,{place}" for place in places),
+        "-Xlinker", f"--version-script={NATIVE / 'exports.map'}",
         "-Wl,--allow-shlib-undefined", "-Wl,--no-as-needed", *always,
         "-Wl,--as-needed", *if_used, "-pthread", "-ldl",
     ]  # fmt: skip
