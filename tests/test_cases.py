@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from classroom import memclinic
@@ -16,6 +18,7 @@ from memclinic.checks import catalogue
 from memclinic.checks.cases import bank, drawing, folders, judging, packing
 from memclinic.checks.cases.drawing import Case, Owner
 from memclinic.checks.judge import judge
+from memclinic.cli import rechecking
 from memclinic.errors import UnusableInput
 from memclinic.notebook import cards, cases, magics
 
@@ -63,6 +66,30 @@ def test_each_symptom_earns_its_own_points_and_opens_its_account(folder):
     assert "Symptom 2" in told and "The expert read boost." in told and "Symptom 1" not in told
     fix(folder, KEPT, HALVED, LENT)
     assert rows(folder) == (0, [("passed", 2)] * 3 + [("passed", 0)])
+
+
+def test_watching_gives_a_verdict_for_each_save_and_outlasts_a_mistake(folder, monkeypatch):
+    def learner():
+        """Each `yield` is one look at the folder."""
+        yield from range(3)
+        (folder / "notes.txt").write_text("This is no source file, so it starts no check.")
+        yield from range(3)
+        (folder / "table.h").write_text("0," * packing.MOST_CHARACTERS)
+        yield from range(3)
+        (folder / "table.h").write_text("// A save that is half done starts none either.")
+        yield
+        (folder / "table.h").unlink()
+        fix(folder, HALVED)
+        yield from range(3)
+        raise KeyboardInterrupt
+
+    steps = learner()
+    clock = SimpleNamespace(sleep=lambda _: next(steps), strftime=str)
+    monkeypatch.setattr(rechecking, "time", clock)
+    done = memclinic("check", folder, "--watch", "--json")
+    assert (done.returncode, done.stderr.count("too large")) == (0, 1)
+    assert "".join(re.findall(r'"points": (\d)', done.stdout)) == "0000" + "0200"
+    assert "one folder" in memclinic("check", folder, folder, "--watch").stderr
 
 
 def test_breaking_what_was_not_reported_earns_nothing(case):

@@ -10,10 +10,13 @@ from memclinic.errors import UnusableInput
 from memclinic.platforms import quoted
 
 if TYPE_CHECKING:
+    from memclinic.checks.cases.bank import Files
+    from memclinic.checks.cases.folders import Drawn
     from memclinic.checks.remote.routing import Route
     from memclinic.checks.verdicts import Verdict
 
 Folder = Annotated[Path, Argument(metavar="DIR")]
+Judged = tuple["Verdict", list[dict[str, Any]], list[str]]  # with its rows, and notes to print
 
 
 def case(
@@ -39,6 +42,7 @@ def case(
     print(f"Drew the {chosen.name}, with {len(drawn.case.bugs)} symptoms, in {folder}.")
     print(f"Read {folders.REPORT} and README.md there.")
     print(f"To judge your fixes: memclinic check {quoted(folder)}")
+    print("Add --watch to that, and it judges them again each time you save a file.")
     if not (missing := machine.lacking(chosen.needs)):
         return
     if (route := Route()).runner_can(chosen.needs):
@@ -80,12 +84,17 @@ def _print_markdown(text: str) -> None:
         print(text)
 
 
-def judge_folder(place: Path, route: "Route") -> tuple["Verdict", list[dict[str, Any]], list[str]]:
-    """The verdict, its rows, and notes for the learner."""
-    from memclinic.checks.cases import folders, judging
+def judge_folder(place: Path, route: "Route") -> Judged:
+    from memclinic.checks.cases import folders
 
     drawn = folders.find(place)
-    verdict = route.judge_case(drawn.case, folders.read(drawn.folder)).value
+    return judge_files(drawn, folders.read(drawn.folder), route, place)
+
+
+def judge_files(drawn: "Drawn", files: "Files", route: "Route", place: Path) -> Judged:
+    from memclinic.checks.cases import judging
+
+    verdict = route.judge_case(drawn.case, files).value
     titles = judging.titles(drawn.case)
     rows = [
         {

@@ -100,12 +100,23 @@ def reset(exercise: str, folder: Annotated[Path | None, Argument(metavar="[DIR]"
 
 
 def check(
-    notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK_OR_DIR...")], as_json: Json = False
+    notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK_OR_DIR...")],
+    as_json: Json = False,
+    watch: Annotated[
+        bool, Option("--watch", help="Judge a case again each time you save one of its files.")
+    ] = False,
 ) -> None:
     """Judge the answers in saved notebooks, or the case in a folder. Exit 1 if any failed."""
     from memclinic.checks.remote.routing import Route
     from memclinic.cli.cases import judge_folder
 
+    if watch:
+        from memclinic.cli.rechecking import recheck
+
+        if len(notebooks) > 1 or notebooks[0].is_file():
+            raise UnusableInput("--watch goes with one folder, which holds a case.")
+        recheck(notebooks[0], as_json)
+        return
     route, folders = Route(), list(filter(Path.is_dir, notebooks))
     files = [path for path in notebooks if path not in folders]
     verdicts, rows, notes = _judge_notebooks(files, route) if files else ([], [], [])
