@@ -128,7 +128,7 @@ def overhead(repeats: int) -> None:
             )
 
 
-def answers_of_a_room(wanted: list[str] | None, builders: bool) -> list[Answer]:
+def answers_of_a_room(wanted: list[str] | None, plugins: bool) -> list[Answer]:
     """The racy answers, and then each GPU exercise, with solutions and starters in turn."""
     chosen = catalogue.lessons(wanted)
     working = {row["need"] for row in doctor.rows() if row["present"]}
@@ -137,7 +137,7 @@ def answers_of_a_room(wanted: list[str] | None, builders: bool) -> list[Answer]:
         for exercise in catalogue.exercises().values()
         if {"gpu", "engine"} & set(exercise.needs)
         and exercise.lesson in chosen
-        and (builders or editions.CPP not in exercise.needs)
+        and (plugins or editions.CPP not in exercise.needs)
         and working.issuperset(doctor.needs_for(exercise))
     ]
     if not able:
@@ -158,9 +158,9 @@ def at_once(runner: Runner, answers: list[Answer]) -> list[Timed]:
 
 
 def room(wanted: list[str] | None, rounds: int, options: list[str]) -> None:
-    """An answer in C++ that needs TensorRT starts a builder, so those are also left out once."""
-    quick, whole = (answers_of_a_room(wanted, builders) for builders in (False, True))
-    rooms = {"Without builders": quick} | ({"With builders": whole} if whole != quick else {})
+    """Thirty places cannot hold every exercise, so the answers that need TensorRT in C++ are left out once."""
+    quick, whole = (answers_of_a_room(wanted, plugins) for plugins in (False, True))
+    rooms = {"Without lesson 14": quick} | ({"With lesson 14": whole} if whole != quick else {})
     began = time.perf_counter()
     with started(*options) as runner:
         print(runner.said.partition("\n\n")[0])
