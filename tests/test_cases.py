@@ -3,10 +3,14 @@
 import json
 import os
 import re
+import signal
+import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from classroom import memclinic
 from hypothesis import given, strategies
@@ -21,6 +25,7 @@ from memclinic.checks.judge import judge
 from memclinic.cli import rechecking
 from memclinic.errors import UnusableInput
 from memclinic.notebook import cards, cases, magics
+from memclinic.running import whole_projects
 
 TESTS = Path(__file__).parent
 STEPS = "tally/steps.py"
@@ -90,6 +95,26 @@ def test_watching_gives_a_verdict_for_each_save_and_outlasts_a_mistake(folder, m
     assert (done.returncode, done.stderr.count("too large")) == (0, 1)
     assert "".join(re.findall(r'"points": (\d)', done.stdout)) == "0000" + "0200"
     assert "one folder" in memclinic("check", folder, folder, "--watch").stderr
+
+
+def test_an_interrupt_ends_every_process_of_a_case(case, tally, tmp_path):
+    (started := tmp_path / "started").mkdir()
+    files = drawing.files_of(case)
+    files[STEPS] += f"import os, time\nopen(f'{started}/{{os.getpid()}}', 'w')\n"
+    files[STEPS] += f"time.sleep(20)\nopen('{started}/late', 'w')\n"
+
+    def press():
+        while len(list(started.iterdir())) < whole_projects.PROCESSES_AT_ONCE:
+            time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    threading.Thread(target=press, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        judging.judge(case, files, posed=replace(tally, seconds=60))
+    signal.signal(signal.SIGUSR1, before)
+    assert not (started / "late").exists()
+    assert [psutil.pid_exists(int(file.name)) for file in started.iterdir()] == [False, False]
 
 
 def test_breaking_what_was_not_reported_earns_nothing(case):

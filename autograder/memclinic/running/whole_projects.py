@@ -15,6 +15,7 @@ from memclinic.running.readings import GARBLED, MISREADINGS, interpret
 from memclinic.running.records import SUFFIXES, Program, Run, Sources, default_limits
 from memclinic.running.reports import scenarios
 from memclinic.running.reports.faults import Fault
+from memclinic.running.supervision.crews import crew
 from memclinic.running.supervision.processes import Ending, Limits, fork_server
 
 PROCESSES_AT_ONCE = 2  # of a project's scenarios
@@ -57,14 +58,9 @@ def run_project(program: Program, project: Sources, folder: Path, announce: buil
         has_kernels = not executable and any(name.endswith(".cu") for name in project.files)
         loaded = play(())[""] if has_kernels and not machine.lacking(["nvrtc"]) else Run()
         return Run(loaded.fault) if loaded.outcome == "compile-error" else Run(not_run=missing)
-    pool = ThreadPoolExecutor(PROCESSES_AT_ONCE)
-    try:
+    with crew(PROCESSES_AT_ONCE) as pool:
         runs = dict(ChainMap(*pool.map(play, project.processes)))
-        return Run(
-            scenarios=runs, tampered=max((run.tampered for run in runs.values()), default="")
-        )
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return Run(scenarios=runs, tampered=max((run.tampered for run in runs.values()), default=""))
 
 
 def _by_scenario(

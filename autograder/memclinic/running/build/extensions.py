@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +12,7 @@ from memclinic.running.build import builds, inputs
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
 from memclinic.running.build.projects import MOST_COMPILERS
+from memclinic.running.supervision.crews import crew
 from memclinic.running.supervision.processes import Ending
 
 HEADER = Path(__file__).with_name("extension.h")
@@ -37,7 +37,7 @@ def build(
         (scratch / path).write_text(text, encoding="utf-8", errors="replace")
     header, shared_objects = prepare(announce)
     sources = sorted(path for path in files if path.endswith(SOURCES))
-    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
+    with crew(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
         endings = list(pool.map(lambda path: _compile(path, files, header, scratch), sources))
     if failure := next(filter(None, endings), None):
         return failure

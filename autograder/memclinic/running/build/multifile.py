@@ -8,7 +8,6 @@ which can call the project's main() as `__real_main`.
 import os
 import re
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from memclinic.running.build import builds, inputs, tiers
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
 from memclinic.running.build.projects import MOST_COMPILERS
+from memclinic.running.supervision.crews import crew
 from memclinic.running.supervision.processes import Ending
 
 # As in the project's CMakeLists.txt, which leaves out what JupyterLab's Duplicate makes.
@@ -46,9 +46,8 @@ def build(root: Path, scenarios: Path, out: Path, announce: builds.Announce) -> 
     ours[scenarios.name] = scenarios.read_bytes()
     units.append(_unit(scenarios.parent, scenarios.name, ours, announce))
     objects = [out / f"{number}.o" for number in range(len(units))]
-    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
+    with crew(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
         if failure := next(filter(None, pool.map(_compile, units, objects)), None):
-            pool.shutdown(cancel_futures=True)
             return failure
     libraries = builds.link_flags(with_torch=True, with_cuda=False)
     command = [builds.compiler(), *objects, "-Wl,--wrap=main", *libraries, "-o", out / "program"]

@@ -6,7 +6,6 @@ Each source's object is cached. Linking is done every time, so no library can be
 import os
 import re
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from memclinic.running import toolchain
 from memclinic.running.build import builds, inputs, interop, nodiscard, tiers
 from memclinic.running.build import cache as store
 from memclinic.running.build.builds import Announce
+from memclinic.running.supervision.crews import crew
 from memclinic.running.supervision.processes import Ending
 
 SOURCES = (".cpp", ".cc", ".cxx", ".c", ".cu")
@@ -53,12 +53,11 @@ def build_project(project: Project, program: Path, announce: Announce) -> Outcom
     project = _checked(project)
     units = [_unit(file, project, announce) for file in project.sources]
     objects = [program.with_name(f"{number}.o") for number in range(len(units))]
-    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
+    with crew(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
         endings = pool.map(_compile, units, objects, [announce] * len(units))
         discards: list[nodiscard.Discard] = []
         for ending in endings:
             if ending.status != 0:
-                pool.shutdown(cancel_futures=True)
                 return Outcome(ending)
             discards += nodiscard.discards(ending.output)
     command = [builds.compiler(), *objects, *_link_flags(project, units, announce), "-o", program]

@@ -15,6 +15,7 @@ from typing import Any
 
 from memclinic.errors import RunnerFault
 from memclinic.running import editions
+from memclinic.running.supervision import crews
 
 MB = 1 << 20
 WARDEN = Path(__file__).with_name("warden.py")
@@ -163,6 +164,7 @@ def _converse(
         try:
             warden.settimeout(START_SECONDS if _on_warden_lost else None)
             warden.sendall(json.dumps(job).encode() + b"\n")
+            crews.enlist(warden)
             replies.peek(1)  # before the first sign of life, no code of the job's has run
             warden.settimeout(SILENCE_SECONDS if _on_warden_lost else None)
             reply = replies.readline()  # each space before it is a sign of life
@@ -176,7 +178,9 @@ def _converse(
         for on_lost in _on_warden_lost:
             on_lost()
         return Ending("warden-lost", None, "")
-    return Ending(**json.loads(reply))
+    if (ending := Ending(**json.loads(reply))).stopped == "interrupted":  # by this thread's crew
+        raise KeyboardInterrupt
+    return ending
 
 
 FORK_SERVERS = {"": ForkServer()}  # by interpreter; each starts on first use
