@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from memclinic.checks import canaries
 from memclinic.checks.judge import Status, Verdict
 from memclinic.checks.remote.routing import DECLINED
 from memclinic.running import machine
+from memclinic.running.supervision.crews import crew
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,5 @@ def unjudged(verdict: Verdict, case: str) -> Proof | None:
 
 
 def prove(work: list[Callable[[], Proof]], jobs: int | None = None) -> Iterator[Proof]:
-    pool = ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0)))
-    try:
+    with crew(jobs or len(os.sched_getaffinity(0))) as pool:
         yield from pool.map(lambda task: task(), work)
-    finally:
-        pool.shutdown(cancel_futures=True)

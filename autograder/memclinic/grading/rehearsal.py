@@ -16,11 +16,12 @@ CASE = "solution, as grade judges it"
 
 def plan(course: Course, names: list[str]) -> list[Callable[[], Proof]]:
     """With the course's seed and private checks, and in the sandbox."""
-    checks = private.read(course.private)
+    checks, obstacle = private.read(course.private), box.obstacle((course.folder,))
     return [
         partial(
             _prove,
             course,
+            obstacle,
             Job.of(catalogue.find(name), written.solution, course.seed, checks.get(name, "")),
         )
         for lesson in names
@@ -28,8 +29,8 @@ def plan(course: Course, names: list[str]) -> list[Callable[[], Proof]]:
     ]
 
 
-def _prove(course: Course, job: Job) -> Proof:
-    if obstacle := box.obstacle((course.folder,)):
+def _prove(course: Course, obstacle: str | None, job: Job) -> Proof:
+    if obstacle:
         return Proof(job.exercise, CASE, "not_run", obstacle)
     outcome = worker.work(job, worker.Isolation(hidden=(course.folder,)))
     status = "failed" if outcome.runner_failed or outcome.held else outcome.status
