@@ -13,6 +13,7 @@ from memclinic.memory.buffers import Buffer
 from memclinic.memory.pictures import MemoryMap, Picture
 from memclinic.running import editions
 from memclinic.running.programs import Run
+from memclinic.running.records import default_limits
 from memclinic.running.supervision.processes import MB, Limits
 
 
@@ -86,7 +87,8 @@ class Exercise:
         self.checks.append(function)
         return function
 
-    def limits(self, usual: Limits) -> Limits:
+    def limits(self, usual: Limits | None = None) -> Limits:
+        usual = usual or default_limits(self.language, self.needs)
         memory = int(self.megabytes * MB) if self.megabytes else usual.memory_bytes
         return replace(usual, seconds=self.seconds or usual.seconds, memory_bytes=memory)
 

@@ -14,7 +14,7 @@ from memclinic.checks.shipping import driver_of
 from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply, hold
 from memclinic.checks.verdicts import Status as Status
 from memclinic.running import programs
-from memclinic.running.programs import Execute, Program, Run, default_limits
+from memclinic.running.programs import Execute, Program, Run
 from memclinic.running.reports.faults import Fault
 
 
@@ -36,10 +36,12 @@ def judge(
         return judging.judge_packed(exercise, source, seed, execute, owner)
     given = inputs_of(exercise, seed)
     program = Program(
-        exercise.language, source, driver=driver_of(exercise), inputs=given, needs=exercise.needs
-    )
-    program = replace(
-        program, limits=exercise.limits(default_limits(program.language, program.needs))
+        exercise.language,
+        source,
+        driver=driver_of(exercise),
+        inputs=given,
+        needs=exercise.needs,
+        limits=exercise.limits(),
     )
     if exercise.module:
         program = programs.as_module(program, exercise.module)

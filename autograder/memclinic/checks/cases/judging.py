@@ -17,7 +17,7 @@ from memclinic.checks.exercise import Exercise, Seen
 from memclinic.checks.verdicts import BLIND, BROKEN, Result, Verdict, apply, hold
 from memclinic.errors import UnusableInput
 from memclinic.running import programs
-from memclinic.running.programs import Execute, Program, Run, Sources, default_limits
+from memclinic.running.programs import Execute, Program, Run, Sources
 from memclinic.running.reports.faults import Fault
 
 THE_REST = "Everything that was not reported still works"
@@ -63,7 +63,7 @@ def judge(
         inputs={f"{name}/{key}": value for name in given for key, value in given[name].items()},
         needs=project.needs,
         guarded="compiler" in project.needs,  # the guard would only slow a GPU project down
-        limits=exercise.limits(project.limits or default_limits(project.language, project.needs)),
+        limits=exercise.limits(project.limits),
         project=Sources(packing.sources(files), driver, processes, project.builder),
     )
     with ThreadPoolExecutor(1) as meanwhile:

@@ -17,7 +17,6 @@ from memclinic.checks.version import version
 from memclinic.errors import Unavailable, UnusableInput
 from memclinic.running import programs
 from memclinic.running.programs import Program, Run
-from memclinic.running.supervision.processes import Limits
 
 RUNS = 3  # a runner judges an answer twice if it doubts its own health, and tries that in between
 BRIEF_SECONDS = 0.9  # a request is in the queue for a moment even if the runner is idle
@@ -75,7 +74,7 @@ class Errands:
                 project=project,
                 pictures=self.pictures,
             )
-        result = self._ask(request, wire.CheckResult, _limits(exercise).seconds)
+        result = self._ask(request, wire.CheckResult, exercise.limits().seconds)
         if shortage := _shortage(exercise, result):
             raise Unavailable(STRICTER.format(self.connection.url, shortage), lasting=False)
         verdict = result.verdict(exercise, "" if exercise.project else source)
@@ -105,14 +104,10 @@ class Errands:
         return client.ask(self.connection, request, form, watch, patience)
 
 
-def _limits(exercise: Exercise) -> Limits:
-    return exercise.limits(programs.default_limits(exercise.language, exercise.needs))
-
-
 def _shortage(exercise: Exercise, result: wire.CheckResult) -> str:
     """What the answer ran out of, if the learner's course would have allowed it more."""
-    ours = _limits(exercise)
-    theirs = _limits(replace(exercise, seconds=result.seconds, megabytes=result.megabytes))
+    ours = exercise.limits()
+    theirs = replace(exercise, seconds=result.seconds, megabytes=result.megabytes).limits()
     faults = [result.run.fault, *(row.fault for row in result.rows)]
     kinds = {fault.kind for fault in faults if fault}
     if theirs.seconds < ours.seconds and kinds.intersection(programs.TIMEOUTS):

@@ -11,8 +11,7 @@ from memclinic.running import toolchain
 from memclinic.running.build import builds, inputs
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
-from memclinic.running.build.projects import MOST_COMPILERS
-from memclinic.running.supervision.crews import crew
+from memclinic.running.build.projects import compilers
 from memclinic.running.supervision.processes import Ending
 
 HEADER = Path(__file__).with_name("extension.h")
@@ -37,7 +36,7 @@ def build(
         (scratch / path).write_text(text, encoding="utf-8", errors="replace")
     header, shared_objects = prepare(announce)
     sources = sorted(path for path in files if path.endswith(SOURCES))
-    with crew(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
+    with compilers() as pool:
         endings = list(pool.map(lambda path: _compile(path, files, header, scratch), sources))
     if failure := next(filter(None, endings), None):
         return failure

@@ -15,8 +15,7 @@ from pathlib import Path
 from memclinic.running.build import builds, inputs, tiers
 from memclinic.running.build import cache as store
 from memclinic.running.build.cells import ANSWER_LIMITS
-from memclinic.running.build.projects import MOST_COMPILERS
-from memclinic.running.supervision.crews import crew
+from memclinic.running.build.projects import compilers
 from memclinic.running.supervision.processes import Ending
 
 # As in the project's CMakeLists.txt, which leaves out what JupyterLab's Duplicate makes.
@@ -46,7 +45,7 @@ def build(root: Path, scenarios: Path, out: Path, announce: builds.Announce) -> 
     ours[scenarios.name] = scenarios.read_bytes()
     units.append(_unit(scenarios.parent, scenarios.name, ours, announce))
     objects = [out / f"{number}.o" for number in range(len(units))]
-    with crew(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
+    with compilers() as pool:
         if failure := next(filter(None, pool.map(_compile, units, objects)), None):
             return failure
     libraries = builds.link_flags(with_torch=True, with_cuda=False)

@@ -6,6 +6,8 @@ Each source's object is cached. Linking is done every time, so no library can be
 import os
 import re
 import time
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,12 +50,16 @@ class Outcome:
     discards: tuple[nodiscard.Discard, ...] = ()
 
 
+def compilers() -> AbstractContextManager[Executor]:
+    return crew(min(len(os.sched_getaffinity(0)), MOST_COMPILERS))
+
+
 def build_project(project: Project, program: Path, announce: Announce) -> Outcome:
     """Build `program`, whose folder takes the objects too."""
     project = _checked(project)
     units = [_unit(file, project, announce) for file in project.sources]
     objects = [program.with_name(f"{number}.o") for number in range(len(units))]
-    with crew(min(len(os.sched_getaffinity(0)), MOST_COMPILERS)) as pool:
+    with compilers() as pool:
         endings = pool.map(_compile, units, objects, [announce] * len(units))
         discards: list[nodiscard.Discard] = []
         for ending in endings:

@@ -154,7 +154,7 @@ class CheckResult(Form):
     changes: Text = ""
     # The limits that it was judged with, where they are not the usual ones.
     seconds: float | None = None
-    megabytes: int | float | None = None
+    megabytes: float | None = None
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
